@@ -1,0 +1,1 @@
+//! Issues, rotates and hot-reloads the webhook's certificate.

@@ -1,0 +1,4 @@
+//! Watches a cluster and keeps redacted rows current in every sink.
+
+pub mod sinks;
+pub mod store;

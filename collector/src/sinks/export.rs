@@ -1,0 +1,74 @@
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kollect_shared::row::{Column, Row, RowId};
+
+use crate::store::Snapshot;
+
+/// How sinks write the namespace of a cluster inventory. No real namespace can have this name.
+pub const CLUSTER_NAMESPACE: &str = "_cluster";
+
+/// An inventory, as sinks name it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InventoryId {
+    /// Its namespace, or [`CLUSTER_NAMESPACE`].
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+}
+
+/// One write of one inventory to one sink.
+#[derive(Clone, Debug)]
+pub struct Export {
+    /// Whose rows these are.
+    pub inventory: InventoryId,
+    /// The inventory's generation.
+    pub generation: i64,
+    /// When the export began.
+    pub time: Timestamp,
+    /// For event sinks: larger for every full pass, and recorded in status before it.
+    pub epoch: u64,
+    /// The attributes that the inventory's profiles declare, sorted. A name may have several types.
+    pub columns: Arc<[Column]>,
+    /// All current rows.
+    pub rows: Snapshot,
+    /// What is known of the backend's content.
+    pub pass: Pass,
+}
+
+/// What an export may assume about the backend.
+#[derive(Clone, Debug)]
+pub enum Pass {
+    /// Nothing: after a start, a takeover, or an edit of the inventory or the sink.
+    Full,
+    /// It holds the last acknowledged export, but for these rows. A sink that was reopened after
+    /// an error gets the same changes again, with newer ones.
+    Changes(Changes),
+    /// No row has changed. This periodic pass repairs drift, and should be cheap.
+    Periodic,
+}
+
+/// The rows that changed since the last acknowledged export, each in document order.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    /// Rows that have gone. Apply these first: an object may be back under the same name.
+    pub removed: Vec<RowId>,
+    /// Rows that are new.
+    pub added: Vec<Arc<Row>>,
+    /// Rows whose attributes differ.
+    pub changed: Vec<Arc<Row>>,
+}
+
+impl Changes {
+    /// The rows to write.
+    pub fn upserts(&self) -> impl Iterator<Item = &Arc<Row>> + Send {
+        self.added.iter().chain(&self.changed)
+    }
+}
+
+/// What a backend acknowledged.
+#[derive(Clone, Debug, Default)]
+pub struct Receipt {
+    /// Rows that it can never take. They are reported, and not sent again until they change.
+    pub too_large: Vec<RowId>,
+}

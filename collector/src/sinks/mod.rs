@@ -1,0 +1,36 @@
+//! The sinks: one trait, and one folder per backend.
+//!
+//! A sink only writes. Scheduling, deadlines, retries, the circuit breaker, metrics and status
+//! belong to the worker that drives it.
+
+mod config;
+mod error;
+mod export;
+
+use async_trait::async_trait;
+
+pub use self::{config::*, error::*, export::*};
+
+/// A client of one backend, used by one inventory at a time.
+///
+/// The caller may drop a call at any point, and then drops the sink too, as it does after any
+/// error. A dropped sink must stop writing.
+#[async_trait]
+pub trait Sink: Send {
+    /// Checks that the backend is there and accepts the credentials. Writes no row.
+    async fn probe(&mut self) -> Result<(), SinkError>;
+
+    /// Makes the backend hold the export's rows, and returns once it has acknowledged them.
+    /// Repeating an export is harmless.
+    async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError>;
+
+    /// Removes all that the inventory wrote for this cluster. The export is a full pass without rows.
+    async fn clear(&mut self, export: &Export) -> Result<(), SinkError>;
+}
+
+/// Makes the client that `config` describes.
+pub async fn open(config: &SinkConfig) -> Result<Box<dyn Sink>, SinkError> {
+    match config.spec.r#type {
+        other => Err(SinkError::refused(format!("the type {other} is not built in"))),
+    }
+}

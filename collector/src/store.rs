@@ -1,0 +1,156 @@
+//! The row store: each target's rows, in a persistent map.
+//!
+//! A copy costs a pointer, so an export reads a consistent [`Snapshot`] while events go on, and
+//! two copies are compared by visiting only the nodes that they do not share.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use imbl::{OrdMap, ordmap::DiffItem};
+use kollect_shared::row::{Checksum, Origin, Row, RowId};
+
+/// An object's namespace and name. Keys sort as that pair does.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey(Arc<str>);
+
+impl ObjectKey {
+    /// The key of an object; `namespace` is empty for a cluster-scoped kind.
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self([namespace, name].join("\0").into())
+    }
+
+    /// The object's namespace.
+    pub fn namespace(&self) -> &str {
+        self.0.split('\0').next().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Entry(Arc<Row>);
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0.hash() == other.0.hash()
+    }
+}
+
+/// The rows of one target, with a checksum and a size that follow each change.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    rows: OrdMap<ObjectKey, Entry>,
+    checksum: Checksum,
+    bytes: u64,
+}
+
+impl Table {
+    /// Sets or removes an object's row. Says whether that changed anything.
+    pub fn set(&mut self, key: &ObjectKey, row: Option<Row>) -> bool {
+        if self.rows.get(key).map(|old| old.0.hash()) == row.as_ref().map(Row::hash) {
+            return false;
+        }
+        let old = match row {
+            Some(row) => {
+                self.checksum = self.checksum + row.hash();
+                self.bytes += row.size() as u64;
+                self.rows.insert(key.clone(), Entry(Arc::new(row)))
+            }
+            None => self.rows.remove(key),
+        };
+        if let Some(Entry(old)) = old {
+            self.checksum = self.checksum - old.hash();
+            self.bytes -= old.size() as u64;
+        }
+        true
+    }
+
+    /// The objects that have a row.
+    pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
+        self.rows.keys()
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Whether there is no row.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+}
+
+/// The rows of an inventory at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot(BTreeMap<Arc<Origin>, Table>);
+
+impl FromIterator<(Arc<Origin>, Table)> for Snapshot {
+    fn from_iter<I: IntoIterator<Item = (Arc<Origin>, Table)>>(tables: I) -> Self {
+        Self(tables.into_iter().collect())
+    }
+}
+
+impl FromIterator<Row> for Snapshot {
+    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
+        let mut tables = BTreeMap::<_, Table>::new();
+        for row in rows {
+            let key = ObjectKey::new(&row.id().namespace, &row.id().name);
+            tables.entry(row.id().origin.clone()).or_default().set(&key, Some(row));
+        }
+        Self(tables)
+    }
+}
+
+impl Snapshot {
+    /// Every row, in document order.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Row>> + Send {
+        self.0.values().flat_map(|table| table.rows.values().map(|entry| &entry.0))
+    }
+
+    /// The row with exactly this identity.
+    pub fn get(&self, id: &RowId) -> Option<&Arc<Row>> {
+        let Entry(row) =
+            self.0.get(&id.origin)?.rows.get(&ObjectKey::new(&id.namespace, &id.name))?;
+        (row.id().uid == id.uid).then_some(row)
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.0.values().map(Table::len).sum()
+    }
+
+    /// Whether there is no row.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The sum of the rows' hashes.
+    pub fn checksum(&self) -> Checksum {
+        self.0.values().map(|table| table.checksum).sum()
+    }
+
+    /// The sum of the rows' sizes.
+    pub fn bytes(&self) -> u64 {
+        self.0.values().map(|table| table.bytes).sum()
+    }
+
+    /// Calls `changed` for each row that differs in `newer`, saying whether `self` has it.
+    pub fn diff(&self, newer: &Self, mut changed: impl FnMut(&RowId, bool)) {
+        let empty = OrdMap::new();
+        let gone = self.0.keys().filter(|origin| !newer.0.contains_key(*origin));
+        for origin in gone.chain(newer.0.keys()) {
+            let [old, new] =
+                [self, newer].map(|side| side.0.get(origin).map_or(&empty, |t| &t.rows));
+            for item in old.diff(new) {
+                match item {
+                    DiffItem::Add(_, new) => changed(new.0.id(), false),
+                    DiffItem::Remove(_, old) => changed(old.0.id(), true),
+                    DiffItem::Update { old: (_, old), new: (_, new) } => {
+                        changed(old.0.id(), true);
+                        if old.0.id() != new.0.id() {
+                            changed(new.0.id(), false);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Gvk, LabelRequirement, LabelSelector, Status};
+
+/// Which objects of a profile's kind to collect.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetSpec {
+    /// The name of a KollectProfile in the same namespace or, for a cluster target, of a KollectClusterProfile.
+    pub profile_ref: String,
+    /// Collect only in namespaces with these labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<LabelSelector>,
+    /// Collect only in these namespaces.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub included_namespaces: Vec<String>,
+    /// Never collect in these namespaces.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excluded_namespaces: Vec<String>,
+    /// Never collect in namespaces with these labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace_exclude_selector: Option<LabelSelector>,
+    /// Collect only objects with these labels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label_selector: Option<LabelSelector>,
+    /// Collect only objects with these names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+    /// Collect only objects that match one of these rules in full.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resource_rules: Vec<ResourceRule>,
+    /// How `kollect.dev/watch` labels count.
+    #[serde(default)]
+    pub watch_mode: WatchMode,
+    /// Stop collecting. The target's rows leave the sinks.
+    #[serde(default)]
+    pub suspend: bool,
+    /// Collect only where this ServiceAccount of the target's namespace may list the kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service_account_name: Option<String>,
+}
+
+/// One way for an object to be selected. Every part must hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceRule {
+    /// The profile's kind.
+    pub gvk: Gvk,
+    /// Labels of the object's namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<LabelSelector>,
+    /// Labels that the object must have with exactly these values.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub match_labels: BTreeMap<String, String>,
+    /// Requirements on single labels of the object.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub match_expressions: Vec<LabelRequirement>,
+    /// A CEL predicate over the redacted `object`, without a prefix. An error is no match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub match_policy: Option<String>,
+}
+
+/// How `kollect.dev/watch` labels count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum WatchMode {
+    /// Everything that has not opted out.
+    #[default]
+    All,
+    /// Only what has opted in.
+    OptIn,
+    /// Everything, whatever the labels say.
+    Always,
+}
+
+/// What the collector last observed of a target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct TargetStatus {
+    /// What every status has.
+    #[serde(flatten)]
+    pub common: Status,
+    /// The number of rows. It keeps its last value while the target cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub collected_count: Option<u64>,
+    /// How many required attributes of the current rows failed to evaluate.
+    pub extraction_failures: u64,
+    /// One of those failures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_extraction_error: Option<String>,
+    /// The first hundred namespaces that are collected.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effective_namespaces: Vec<String>,
+    /// The first hundred namespaces that are selected but not collected.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
+}
+
+/// A namespace that is selected but not collected.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    /// The namespace.
+    pub namespace: String,
+    /// Why: `forbidden`.
+    pub reason: String,
+}

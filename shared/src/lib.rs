@@ -1,0 +1,8 @@
+//! Kollect's resource types, expression compilers, row pipeline and validation.
+//!
+//! The webhook, `check` and the collector all judge a resource with this crate, so what one of
+//! them admits the others can run. Nothing here talks to a cluster or a sink.
+
+pub mod api;
+pub mod policy;
+pub mod row;

@@ -1,0 +1,65 @@
+//! The operator's policy: the flags that every command takes.
+
+/// The default of `--max-row-bytes`. With its key and headers, such a row fits a broker's usual 1 MB.
+pub const DEFAULT_MAX_ROW_BYTES: usize = 900 * 1024;
+/// The default of `--max-export-bytes`.
+pub const DEFAULT_MAX_EXPORT_BYTES: u64 = 1 << 30;
+/// The default of `--namespace`.
+pub const DEFAULT_NAMESPACE: &str = "kollect-system";
+
+/// What the cluster's admin allows. One ConfigMap feeds it to both programs, so they cannot disagree.
+#[derive(Clone, Debug, PartialEq, clap::Args)]
+#[command(next_help_heading = "Policy")]
+pub struct Policy {
+    /// The namespace that Kollect is installed in
+    #[arg(long, env = "KOLLECT_NAMESPACE", value_name = "NAME", default_value = DEFAULT_NAMESPACE)]
+    pub namespace: String,
+    /// This cluster's name in sinks that set no `cluster`
+    #[arg(long, env = "KOLLECT_CLUSTER_NAME", value_name = "NAME")]
+    pub cluster_name: Option<String>,
+    /// Collect only in these namespaces
+    #[arg(long, env = "KOLLECT_WATCH_NAMESPACES", value_name = "NAMES", value_delimiter = ',')]
+    pub watch_namespaces: Vec<String>,
+    /// Also redact the values of these keys, in any letter case and at any depth
+    #[arg(long, env = "KOLLECT_SCRUB_KEYS", value_name = "KEYS", value_delimiter = ',')]
+    pub scrub_keys: Vec<String>,
+    /// Exempt these keys from the built-in list of sensitive keys
+    #[arg(long, env = "KOLLECT_KEEP_KEYS", value_name = "KEYS", value_delimiter = ',')]
+    pub keep_keys: Vec<String>,
+    /// Truncate the largest attributes of a row above this size
+    #[arg(long, env = "KOLLECT_MAX_ROW_BYTES", value_name = "BYTES", default_value_t = DEFAULT_MAX_ROW_BYTES)]
+    pub max_row_bytes: usize,
+    /// The default and the cap of an inventory's `maxExportBytes`
+    #[arg(long, env = "KOLLECT_MAX_EXPORT_BYTES", value_name = "BYTES", default_value_t = DEFAULT_MAX_EXPORT_BYTES)]
+    pub max_export_bytes: u64,
+    /// Run namespaced targets that name no ServiceAccount under this one of their namespace
+    #[arg(long, env = "KOLLECT_DEFAULT_SERVICE_ACCOUNT", value_name = "NAME")]
+    pub default_service_account: Option<String>,
+    /// Let sinks use loopback addresses, Unix sockets and file:// URLs
+    #[arg(long, env = "KOLLECT_ALLOW_LOCAL_SINKS")]
+    pub allow_local_sinks: bool,
+    /// Let sinks use Secrets of other namespaces; only for clusters without tenants
+    #[arg(long, env = "KOLLECT_ALLOW_CROSS_NAMESPACE_SECRETS")]
+    pub allow_cross_namespace_secrets: bool,
+    /// Forbid sinks to use the pod's own cloud identity
+    #[arg(long, env = "KOLLECT_NO_AMBIENT_CREDENTIALS")]
+    pub no_ambient_credentials: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            namespace: DEFAULT_NAMESPACE.into(),
+            cluster_name: None,
+            watch_namespaces: Vec::new(),
+            scrub_keys: Vec::new(),
+            keep_keys: Vec::new(),
+            max_row_bytes: DEFAULT_MAX_ROW_BYTES,
+            max_export_bytes: DEFAULT_MAX_EXPORT_BYTES,
+            default_service_account: None,
+            allow_local_sinks: false,
+            allow_cross_namespace_secrets: false,
+            no_ambient_credentials: false,
+        }
+    }
+}

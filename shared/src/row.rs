@@ -1,0 +1,170 @@
+//! A row: what a sink gets for one object, as canonical bytes and their hash.
+
+use std::{fmt, sync::Arc};
+
+use ring::digest::{SHA256, digest};
+use serde::Serialize;
+
+use crate::api::Gvk;
+
+/// What all rows of one target share.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin {
+    /// The target's namespace; empty for a cluster target.
+    pub target_namespace: String,
+    /// The target's name.
+    pub target_name: String,
+    /// The kind that it collects.
+    pub gvk: Gvk,
+}
+
+/// Which row. The derived order is the order of a document: target, namespace, name, uid.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RowId {
+    /// The target.
+    pub origin: Arc<Origin>,
+    /// The object's namespace; empty for a cluster-scoped kind.
+    pub namespace: Box<str>,
+    /// The object's name.
+    pub name: Box<str>,
+    /// The object's uid.
+    pub uid: Box<str>,
+}
+
+/// One object as one target exports it.
+#[derive(Debug)]
+pub struct Row {
+    id: RowId,
+    attributes: Box<str>,
+    hash: Checksum,
+    size: usize,
+}
+
+/// The fields of a row before its attributes, in the order that they are written.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Identity<'a> {
+    target_namespace: &'a str,
+    target_name: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    group: &'a str,
+    version: &'a str,
+    kind: &'a str,
+    uid: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    cluster: &'a str,
+}
+
+impl Row {
+    /// `attributes` must be a compact JSON object with its keys sorted at every depth.
+    pub fn new(id: RowId, attributes: String) -> Self {
+        let mut json = Vec::with_capacity(attributes.len() + 256);
+        let mut row =
+            Self { id, attributes: attributes.into(), hash: Checksum::default(), size: 0 };
+        row.write_json("", &mut json);
+        let mut hash = [0; 16];
+        hash.copy_from_slice(&digest(&SHA256, &json).as_ref()[..16]);
+        row.hash = Checksum(u128::from_be_bytes(hash));
+        row.size = json.len();
+        row
+    }
+
+    /// Which row this is.
+    pub fn id(&self) -> &RowId {
+        &self.id
+    }
+
+    /// The attributes, as a canonical JSON object.
+    pub fn attributes(&self) -> &str {
+        &self.attributes
+    }
+
+    /// The first 128 bits of the SHA-256 of the row's JSON without `cluster`.
+    pub fn hash(&self) -> Checksum {
+        self.hash
+    }
+
+    /// The length of the row's JSON without `cluster`.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Appends the row's canonical JSON. An empty `cluster` is left out.
+    pub fn write_json(&self, cluster: &str, out: &mut Vec<u8>) {
+        let RowId { origin, namespace, name, uid } = &self.id;
+        let identity = Identity {
+            target_namespace: &origin.target_namespace,
+            target_name: &origin.target_name,
+            namespace,
+            name,
+            group: &origin.gvk.group,
+            version: &origin.gvk.version,
+            kind: &origin.gvk.kind,
+            uid,
+            cluster,
+        };
+        // Strings always serialize, and a Vec always takes them.
+        let _ = serde_json::to_writer(&mut *out, &identity);
+        out.pop();
+        out.extend_from_slice(b",\"attributes\":");
+        out.extend_from_slice(self.attributes.as_bytes());
+        out.push(b'}');
+    }
+}
+
+/// A row's hash, or the wrapping sum of many.
+///
+/// A sum ignores order and follows one changed row in constant time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Checksum(pub u128);
+
+impl std::ops::Add for Checksum {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.wrapping_add(other.0))
+    }
+}
+
+impl std::ops::Sub for Checksum {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.wrapping_sub(other.0))
+    }
+}
+
+impl std::iter::Sum for Checksum {
+    fn sum<I: Iterator<Item = Self>>(checksums: I) -> Self {
+        checksums.fold(Self::default(), |sum, checksum| sum + checksum)
+    }
+}
+
+impl fmt::Display for Checksum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+/// An attribute that a profile declares, for the formats that have columns.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Column {
+    /// The attribute's name.
+    pub name: String,
+    /// Its declared type, if it has a known one.
+    pub r#type: Option<ValueType>,
+}
+
+/// The declared type of an attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs)]
+pub enum ValueType {
+    String,
+    Int,
+    Number,
+    Bool,
+    List,
+    Map,
+}

@@ -1,0 +1,1 @@
+//! Kollect's admission webhook, and the same verdicts on files.
