@@ -6,6 +6,8 @@
 mod config;
 mod error;
 mod export;
+pub mod guard;
+pub mod tls;
 
 use async_trait::async_trait;
 
