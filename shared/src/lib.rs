@@ -6,3 +6,6 @@
 pub mod api;
 pub mod policy;
 pub mod row;
+pub mod schema;
+pub mod scope;
+pub mod validate;

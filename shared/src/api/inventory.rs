@@ -86,9 +86,8 @@ impl JsonSchema for SinkRef {
         "SinkRef".into()
     }
 
-    // A structural schema cannot say "a string or an object", so validation says it instead.
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+        json_schema!({"format": "sink-ref"})
     }
 }
 

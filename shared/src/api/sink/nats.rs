@@ -16,6 +16,7 @@ pub struct NatsSpec {
     pub stream: String,
     /// How long a stream that Kollect creates keeps its messages.
     #[serde(default = "default_max_age")]
+    #[schemars(extend("format" = "retention"))]
     pub max_age: GoDuration,
     /// A Secret with the credentials.
     #[serde(default, skip_serializing_if = "Option::is_none")]
