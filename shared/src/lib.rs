@@ -8,4 +8,5 @@ pub mod policy;
 pub mod row;
 pub mod schema;
 pub mod scope;
+pub mod telemetry;
 pub mod validate;
