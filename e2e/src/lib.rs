@@ -1,1 +1,29 @@
 //! A real control plane and real sinks on loopback: tests, demo and benchmark.
+//!
+//! Everything here runs on Linux, as root or as an ordinary user, and leaves no process or
+//! temporary file behind however the calling program ends.
+
+mod background;
+mod ca;
+mod poll;
+mod ports;
+mod process;
+mod proxy;
+mod scratch;
+pub mod tools;
+
+pub use self::{
+    background::background,
+    ca::{Identity, TestCa, install_crypto, trusting},
+    poll::{PATIENCE, consistently, eventually, eventually_within},
+    ports::{free_address, free_port},
+    process::{Launch, Process},
+    proxy::Proxy,
+    scratch::{give_to_unprivileged, scratch_dir, unique, unprivileged},
+};
+
+/// The root of the checkout.
+pub fn workspace() -> &'static std::path::Path {
+    let package = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    package.parent().unwrap_or(package)
+}

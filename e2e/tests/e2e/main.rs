@@ -1,0 +1,5 @@
+//! Kollect against a real control plane and real sinks, one module per topic.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of it is tests")]
+
+mod harness;
