@@ -4,12 +4,16 @@
 //! belong to the worker that drives it.
 
 mod config;
+mod credentials;
 mod error;
 mod export;
 pub mod guard;
+mod key;
+mod postgres;
 pub mod tls;
 
 use async_trait::async_trait;
+use kollect_shared::api::SinkType;
 
 pub use self::{config::*, error::*, export::*};
 
@@ -33,6 +37,7 @@ pub trait Sink: Send {
 /// Makes the client that `config` describes.
 pub async fn open(config: &SinkConfig) -> Result<Box<dyn Sink>, SinkError> {
     match config.spec.r#type {
+        SinkType::Postgres => Ok(Box::new(postgres::PostgresSink::open(config).await?)),
         other => Err(SinkError::refused(format!("the type {other} is not built in"))),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use kollect_shared::api::Reason;
+use kollect_shared::telemetry;
 use rustls::{
     ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
@@ -46,7 +46,7 @@ pub fn ca_pem(config: &SinkConfig) -> Result<Option<Vec<u8>>, SinkError> {
 
 /// A client that verifies chain and host name as the sink asks. It offers no ALPN protocol.
 pub fn client_config(config: &SinkConfig) -> Result<ClientConfig, SinkError> {
-    let provider = Arc::new(crypto::ring::default_provider());
+    let provider = telemetry::tls_provider();
     let algorithms = provider.signature_verification_algorithms;
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
@@ -101,10 +101,7 @@ fn authorities(config: &SinkConfig) -> Result<Vec<CertificateDer<'static>>, Sink
     }
     if let Some(secret) = &config.ca {
         let source = format!("the Secret {}", secret.name);
-        let pem = secret.expose(&CA_KEYS).ok_or_else(|| SinkError::Refused {
-            reason: Reason::SecretNotFound,
-            message: format!("{source} has no key ca.crt"),
-        })?;
+        let pem = secret.expose(&CA_KEYS).ok_or_else(|| secret.lacks(&CA_KEYS))?;
         found.extend(parse(pem, &source)?);
     }
     Ok(found)

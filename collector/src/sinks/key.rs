@@ -1,0 +1,35 @@
+//! How databases and brokers tell the rows of one inventory apart.
+
+use std::{borrow::Cow, collections::HashSet};
+
+use kollect_shared::row::RowId;
+
+use super::Changes;
+
+/// A row's target and uid.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct RowKey<'a> {
+    pub target: &'a str,
+    pub uid: Cow<'a, str>,
+}
+
+impl<'a> RowKey<'a> {
+    /// Some aggregated APIs serve objects without a uid. Those go by `<namespace>/<name>`.
+    pub fn of(id: &'a RowId) -> Self {
+        let uid = match &*id.uid {
+            "" => format!("{}/{}", id.namespace, id.name.escape_default()).into(),
+            uid => uid.into(),
+        };
+        Self { target: &id.origin.target_name, uid }
+    }
+
+    /// The keys to delete. A row whose target moved to another version of its kind is removed and
+    /// added under one key, which is a plain update.
+    pub fn departed(changes: &'a Changes) -> Vec<Self> {
+        if changes.removed.is_empty() {
+            return Vec::new();
+        }
+        let added: HashSet<_> = changes.added.iter().map(|row| Self::of(row.id())).collect();
+        changes.removed.iter().map(Self::of).filter(|key| !added.contains(key)).collect()
+    }
+}
