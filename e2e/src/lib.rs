@@ -3,16 +3,19 @@
 //! Everything here runs on Linux, as root or as an ordinary user, and leaves no process or
 //! temporary file behind however the calling program ends.
 
+mod backend;
 mod background;
 mod ca;
 mod poll;
 mod ports;
+pub mod postgres;
 mod process;
 mod proxy;
 mod scratch;
 pub mod tools;
 
 pub use self::{
+    backend::{Backend, Place, password},
     background::background,
     ca::{Identity, TestCa, install_crypto, trusting},
     poll::{PATIENCE, consistently, eventually, eventually_within},

@@ -1,0 +1,113 @@
+//! A real PostgreSQL server, with a database and a role per test.
+
+mod backend;
+mod database;
+
+use std::{fs, net::SocketAddr, os::unix::fs::PermissionsExt, process::Command, sync::Arc};
+
+use anyhow::Result;
+use rustix::process::Signal;
+use sqlx::{
+    ConnectOptions, PgConnection,
+    postgres::{PgConnectOptions, PgSslMode},
+};
+use tokio::sync::OnceCell;
+
+pub use self::{backend::PostgresBackend, database::*};
+use crate::{
+    Launch, Process, TestCa, free_address, give_to_unprivileged, scratch_dir, tools, unprivileged,
+};
+
+const SUPERUSER: &str = "postgres";
+
+/// A server on loopback. It offers TLS and asks everybody for a password.
+pub struct Postgres {
+    /// Where it listens.
+    pub address: SocketAddr,
+    /// The authority that signed its certificate, which names only `127.0.0.1`.
+    pub ca: TestCa,
+    password: String,
+    process: Process,
+}
+
+impl Postgres {
+    /// The server that tests share. Do not stop it.
+    pub async fn shared() -> Result<Arc<Self>> {
+        static SHARED: OnceCell<Arc<Postgres>> = OnceCell::const_new();
+        SHARED.get_or_try_init(Self::start).await.cloned()
+    }
+
+    /// A server of the caller's own, which does not wait for the disk.
+    pub async fn start() -> Result<Arc<Self>> {
+        Self::start_with(&["fsync=off", "shared_buffers=32MB"]).await
+    }
+
+    /// A server of the caller's own with stock settings, but for these `name=value` pairs.
+    pub async fn start_with(settings: &[&str]) -> Result<Arc<Self>> {
+        let bin = tools::conda(&["postgresql=18.6"])?;
+        let (address, ca, dir) = (free_address()?, TestCa::new()?, scratch_dir("postgres")?);
+        let (password, identity) = (crate::password(), ca.issue(&["127.0.0.1"])?);
+        fs::write(dir.join("password"), &password)?;
+        fs::set_permissions(identity.key_path(), fs::Permissions::from_mode(0o600))?;
+        give_to_unprivileged(&dir)?;
+        give_to_unprivileged(&identity.dir)?;
+        tools::run(
+            unprivileged(&mut Command::new(bin.join("initdb")))
+                .args(["--no-sync", "--no-locale", "--encoding=UTF8", "--auth=scram-sha-256"])
+                .args(["--username", SUPERUSER, "--pwfile"])
+                .args([dir.join("password"), dir.join("data")]),
+        )?;
+        let process = Launch::new("postgres", bin.join("postgres"))
+            .arg("-D")
+            .arg(dir.join("data"))
+            .flag("listen_addresses", address.ip().to_string())
+            .flag("port", address.port().to_string())
+            .flag("unix_socket_directories", "")
+            // Files in the data folder, since a killed server leaves its segments in /dev/shm.
+            .flag("dynamic_shared_memory_type", "mmap")
+            .flag("ssl", "on")
+            .flag("ssl_cert_file", identity.cert_path())
+            .flag("ssl_key_file", identity.key_path())
+            .args(settings.iter().map(|setting| format!("--{setting}")))
+            .unprivileged()
+            .spawn()?;
+        let server = Self { address, ca, password, process };
+        server.wait_until_ready().await?;
+        Ok(Arc::new(server))
+    }
+
+    /// Ends every session and shuts down.
+    pub async fn stop(&self) -> Result<()> {
+        self.process.signal(Signal::INT)?;
+        self.process.wait().await.map(drop)
+    }
+
+    /// Starts again after [`Self::stop`], on the same port and data.
+    pub async fn resume(&self) -> Result<()> {
+        self.process.restart()?;
+        self.wait_until_ready().await
+    }
+
+    /// The server's process.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
+    /// A connection to `database` as the superuser.
+    async fn connect(&self, database: &str) -> Result<PgConnection> {
+        let options = PgConnectOptions::new_without_pgpass()
+            .host(&self.address.ip().to_string())
+            .hostaddr(self.address.ip())
+            .port(self.address.port())
+            .username(SUPERUSER)
+            .password(&self.password)
+            .database(database)
+            .ssl_mode(PgSslMode::Disable);
+        Ok(options.connect().await?)
+    }
+
+    async fn wait_until_ready(&self) -> Result<()> {
+        let ready = || self.connect("postgres");
+        self.process.wait_until("Postgres to accept a session", ready).await.map(drop)
+    }
+}
