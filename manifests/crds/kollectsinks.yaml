@@ -117,15 +117,16 @@ spec:
                     type: string
                   commitMessage:
                     description: >-
-                      The commit message. The default counts the rows that were added, changed and
-                      removed.
+                      The commit message. It may hold `{cluster}`, `{namespace}`, `{name}`,
+                      `{generation}`, `{checksum}`, `{itemCount}`, `{added}`, `{changed}` and `{removed}`. The
+                      default counts the rows that were added, changed and removed.
                     type: string
                   pushPolicy:
                     default: Commit
                     description: |-
                       How a commit is pushed.
                       - `Commit`: On top of the branch.
-                      - `ForcePush`: With `--force-with-lease`.
+                      - `ForcePush`: In place of the inventory's own last commit while that is the branch's tip, with `--force-with-lease`.
                     enum:
                     - Commit
                     - ForcePush

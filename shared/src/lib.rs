@@ -4,6 +4,8 @@
 //! them admits the others can run. Nothing here talks to a cluster or a sink.
 
 pub mod api;
+pub mod destination;
+pub mod document;
 pub mod policy;
 pub mod row;
 pub mod schema;

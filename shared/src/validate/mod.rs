@@ -1,6 +1,7 @@
 //! The verdict on a resource: the one code path of the webhook, `check` and the collector.
 
 mod finding;
+mod sink;
 
 pub use self::finding::{Finding, Findings, Severity};
 use crate::{api::Gvk, policy::Policy, scope::Scopes};

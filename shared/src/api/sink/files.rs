@@ -28,6 +28,19 @@ pub enum Format {
     Parquet,
 }
 
+impl Format {
+    /// The extension of a file in this format, with its dot.
+    pub const fn extension(self) -> &'static str {
+        match self {
+            Self::Json => ".json",
+            Self::Yaml => ".yaml",
+            Self::Ndjson => ".ndjson",
+            Self::Csv => ".csv",
+            Self::Parquet => ".parquet",
+        }
+    }
+}
+
 /// How rows are divided into files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -58,7 +71,7 @@ pub struct GitSpec {
     /// How to authenticate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth: Option<GitAuth>,
-    /// The commit message. The default counts the rows that were added, changed and removed.
+    /// The commit message. It may hold `{cluster}`, `{namespace}`, `{name}`, `{generation}`, `{checksum}`, `{itemCount}`, `{added}`, `{changed}` and `{removed}`. The default counts the rows that were added, changed and removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_message: Option<String>,
     /// The author and committer.
@@ -84,7 +97,7 @@ pub enum PushPolicy {
     /// On top of the branch.
     #[default]
     Commit,
-    /// With `--force-with-lease`.
+    /// In place of the inventory's own last commit while that is the branch's tip, with `--force-with-lease`.
     ForcePush,
 }
 

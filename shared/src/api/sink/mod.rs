@@ -82,6 +82,22 @@ impl SinkSpec {
         in_block.or(self.secret_ref.as_ref())
     }
 
+    /// The format of a file sink's files.
+    pub fn format(&self) -> Format {
+        self.serialization.as_ref().map(|serialization| serialization.format).unwrap_or_default()
+    }
+
+    /// How a file sink divides rows into files.
+    pub fn layout_mode(&self) -> LayoutMode {
+        self.layout.as_ref().map(|layout| layout.mode).unwrap_or_default()
+    }
+
+    /// The settings of merge requests, if changes go through one.
+    pub fn merge_request(&self) -> Option<&MergeRequestSpec> {
+        let settings = self.gitlab.as_ref()?.merge_request.as_ref();
+        settings.filter(|settings| settings.mode == MergeRequestMode::MergeRequest)
+    }
+
     /// The Secret that holds the certificate authority.
     pub fn ca_ref(&self) -> Option<&SecretRef> {
         self.tls.as_ref()?.ca_secret_ref.as_ref()
