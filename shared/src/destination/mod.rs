@@ -1,7 +1,8 @@
-//! Where a file sink writes: endpoints, path templates and file names.
+//! Where a sink writes: endpoints, path templates and file names.
 //!
 //! Validation and the sinks parse a spec with the same functions, so a sink that was admitted opens.
 
+mod broker;
 mod bucket;
 pub mod file_name;
 mod path;
@@ -10,7 +11,7 @@ mod template;
 
 use url::Url;
 
-pub use self::{bucket::*, path::*, remote::*, template::*};
+pub use self::{broker::*, bucket::*, path::*, remote::*, template::*};
 
 /// Why a field's text cannot be used. It never quotes a URL, which may hold a password.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,7 +1,9 @@
 //! Sinks: the rules for every type here, and each family's own in its module.
 
+mod events;
 mod files;
 mod git;
+mod postgres;
 mod references;
 #[cfg(test)]
 mod tests;
@@ -41,7 +43,9 @@ pub(super) fn validate(
     match spec.r#type {
         SinkType::Git | SinkType::Gitlab => git::validate(spec, findings),
         SinkType::S3 | SinkType::Gcs => files::validate_bucket(spec, policy, findings),
-        SinkType::Postgres | SinkType::Kafka | SinkType::Nats => {}
+        SinkType::Postgres => postgres::validate(spec, findings),
+        SinkType::Kafka => events::validate_kafka(spec, findings),
+        SinkType::Nats => events::validate_nats(spec, findings),
     }
     if FILES.contains(&spec.r#type) {
         files::validate_layout(spec, policy, findings);
@@ -70,6 +74,15 @@ fn unread_fields(spec: &SinkSpec, findings: &mut Findings) {
             );
         }
     }
+}
+
+/// The block that is named after the sink's type, or else a finding.
+fn required_block<T>(spec: &SinkSpec, block: Option<T>, findings: &mut Findings) -> Option<T> {
+    if block.is_none() {
+        let name = spec.r#type;
+        findings.error(format!("spec.{name}"), format!("is required for the type {name}"));
+    }
+    block
 }
 
 fn is_cluster_name(name: &str) -> bool {

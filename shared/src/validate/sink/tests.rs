@@ -74,6 +74,51 @@ fn rules_for_git() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn rules_for_postgres() {
+    const POSTGRES: &str = "type: postgres, secretRef: {name: a}";
+    let [longest, too_long] = [55, 56].map(|n| format!("postgres: {{table: {}}}", "t".repeat(n)));
+    check(&[
+        (POSTGRES, "postgres: {table: t}", "cluster: a", "error spec.postgres"),
+        ("type: postgres", "postgres: {table: t, databaseRef: {name: a}}", "postgres: {table: t}", "error spec.postgres.databaseRef"),
+        (POSTGRES, "postgres: {table: Größe-1}", "postgres: {table: 't; DROP TABLE t'}", "error spec.postgres.table"),
+        (POSTGRES, "postgres: {schema: a, table: b}", "postgres: {table: a.b}", "error spec.postgres.table"),
+        (POSTGRES, &longest, &too_long, "error spec.postgres.table"),
+        (POSTGRES, "postgres: {schema: pg, table: t}", "postgres: {schema: pg_temp, table: t}", "error spec.postgres.schema"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn rules_for_events() {
+    const KAFKA: &str = "type: kafka";
+    const NATS: &str = "type: nats";
+    let brokers = |list: &str| format!("kafka: {{topic: t, brokers: [{list}]}}");
+    let url = |url: &str| format!("nats: {{subject: s, url: '{url}'}}");
+    let nats = |fields: &str| format!("nats: {{url: 'nats://n', {fields}}}");
+    check(&[
+        (KAFKA, &brokers("'k:9092'"), "cluster: a", "error spec.kafka"),
+        (KAFKA, &brokers("'[2001:db8::1]:9092'"), &brokers(""), "error spec.kafka.brokers"),
+        (KAFKA, &brokers("'a:1', 'b:1'"), &brokers("'a:1,b:1'"), "error spec.kafka.brokers[0]"),
+        (KAFKA, &brokers("'a:1'"), &brokers("'a:1', 'SSL://b:1'"), "error spec.kafka.brokers[1]"),
+        (KAFKA, &brokers("'a:1'"), &brokers("a"), "error spec.kafka.brokers[0]"),
+        (KAFKA, &brokers("'a:1'"), &brokers("'localhost:1'"), "warning spec.kafka.brokers[0]"),
+        (KAFKA, "kafka: {brokers: ['a:1'], topic: a.b_c-D}", "kafka: {brokers: ['a:1'], topic: a/b}", "error spec.kafka.topic"),
+        ("type: kafka, kafka: {brokers: ['a:1'], topic: t, saslMechanism: SCRAM-SHA-512}", "secretRef: {name: a}", "tls: {}", "error spec.kafka.saslMechanism"),
+        ("type: kafka, kafka: {brokers: ['a:1'], topic: t, secretRef: {name: a}}", "tls: {}", "cluster: a", "warning spec.kafka.saslMechanism"),
+        (NATS, &url("tls://n:4222"), "cluster: a", "error spec.nats"),
+        (NATS, &url("nats://n/"), &url("n:4222"), "error spec.nats.url"),
+        (NATS, &url("nats://n"), &url("nats://token@n"), "error spec.nats.url"),
+        (NATS, &url("nats://n"), &url("nats://user:password@n"), "error spec.nats.url"),
+        (NATS, &url("nats://n"), &url("nats://127.0.0.1"), "warning spec.nats.url"),
+        (NATS, &nats("subject: a.b"), &nats("subject: 'a.>'"), "error spec.nats.subject"),
+        (NATS, &nats("subject: JS.API"), &nats("subject: $JS.API.INFO"), "error spec.nats.subject"),
+        (NATS, &nats("subject: s, stream: A_b"), &nats("subject: s, stream: a.b"), "error spec.nats.stream"),
+        (NATS, &nats("subject: s, maxAge: 0s"), &nats("subject: s, maxAge: 1ms"), "error spec.nats.maxAge"),
+    ]);
+}
+
+#[test]
 fn the_policy_decides_on_secrets() {
     let policy = Policy {
         allow_cross_namespace_secrets: true,
