@@ -18,6 +18,8 @@ impl<'a> RowKey<'a> {
     pub fn of(id: &'a RowId) -> Self {
         let uid = match &*id.uid {
             "" => format!("{}/{}", id.namespace, id.name.escape_default()).into(),
+            // A key is also a header's value, which a line end would cut short.
+            uid if uid.contains(char::is_control) => uid.escape_default().to_string().into(),
             uid => uid.into(),
         };
         Self { target: &id.origin.target_name, uid }

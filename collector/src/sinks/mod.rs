@@ -6,9 +6,12 @@
 mod config;
 mod credentials;
 mod error;
+mod events;
 mod export;
 pub mod guard;
+mod kafka;
 mod key;
+mod nats;
 mod postgres;
 pub mod tls;
 
@@ -38,6 +41,8 @@ pub trait Sink: Send {
 pub async fn open(config: &SinkConfig) -> Result<Box<dyn Sink>, SinkError> {
     match config.spec.r#type {
         SinkType::Postgres => Ok(Box::new(postgres::PostgresSink::open(config).await?)),
+        SinkType::Kafka => Ok(Box::new(kafka::open(config).await?)),
+        SinkType::Nats => Ok(Box::new(nats::open(config).await?)),
         other => Err(SinkError::refused(format!("the type {other} is not built in"))),
     }
 }

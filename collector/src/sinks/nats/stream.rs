@@ -1,0 +1,100 @@
+//! The stream: created when missing, and never reconfigured.
+
+use async_nats::jetstream::{
+    self, Context, ErrorCode, context::RequestErrorKind, response::Response,
+};
+use kollect_shared::api::NatsSpec;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::sinks::SinkError;
+
+/// Only what is read of a stream, so that any version of the server will do.
+#[derive(Deserialize)]
+struct Info {
+    config: Config,
+}
+
+#[derive(Deserialize)]
+struct Config {
+    #[serde(default)]
+    subjects: Vec<String>,
+}
+
+/// Whether the stream exists. It is an error if it does, and does not cover the subject.
+pub(super) async fn exists(jetstream: &Context, spec: &NatsSpec) -> Result<bool, SinkError> {
+    let NatsSpec { stream, subject, .. } = spec;
+    match request(jetstream, format!("STREAM.INFO.{stream}"), json!({})).await? {
+        Response::Ok(info) if info.config.subjects.iter().any(|it| covers(it, subject)) => Ok(true),
+        Response::Ok(_) => Err(SinkError::refused(format!(
+            "the stream {stream} does not cover the subject {subject}; \
+             add it to the stream's subjects, or name another stream"
+        ))),
+        Response::Err { error } if error.error_code() == ErrorCode::STREAM_NOT_FOUND => Ok(false),
+        Response::Err { error } => Err(refusal(&error)),
+    }
+}
+
+pub(super) async fn create(jetstream: &Context, spec: &NatsSpec) -> Result<(), SinkError> {
+    let config = json!({
+        "name": spec.stream,
+        "subjects": [spec.subject],
+        "storage": "file",
+        "max_age": i64::try_from(spec.max_age.0.as_nanos()).unwrap_or(i64::MAX),
+    });
+    match request(jetstream, format!("STREAM.CREATE.{}", spec.stream), config).await? {
+        // Another inventory may have been quicker.
+        Response::Err { error } if !exists(jetstream, spec).await? => Err(refusal(&error)),
+        _ => Ok(()),
+    }
+}
+
+/// JetStream's codes are HTTP's, and its texts quote no message.
+pub(super) fn refusal(error: &jetstream::Error) -> SinkError {
+    let lasting = [ErrorCode::STREAM_SUBJECT_OVERLAP, ErrorCode::JETSTREAM_NOT_ENABLED_FOR_ACCOUNT];
+    match error.code() < 500 || lasting.contains(&error.error_code()) {
+        true => SinkError::refused(format!("JetStream: {error}")),
+        false => SinkError::transient(format!("JetStream: {error}")),
+    }
+}
+
+async fn request(
+    jetstream: &Context,
+    subject: String,
+    body: Value,
+) -> Result<Response<Info>, SinkError> {
+    jetstream.request(subject, &body).await.map_err(|error| match error.kind() {
+        RequestErrorKind::NoResponders => {
+            SinkError::transient("JetStream does not answer; is it enabled on the server?")
+        }
+        other => SinkError::transient(format!("cannot reach JetStream: {other}")),
+    })
+}
+
+/// In a stream's subjects, `*` stands for one word and `>` for one or more.
+fn covers(pattern: &str, subject: &str) -> bool {
+    let mut words = subject.split('.');
+    for wanted in pattern.split('.') {
+        match words.next() {
+            Some(_) if wanted == ">" => return true,
+            Some(word) if wanted == "*" || wanted == word => {}
+            _ => return false,
+        }
+    }
+    words.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_cover_what_the_server_would_store() {
+        for pattern in ["a.b.c", "a.*.c", "a.>", "*.b.>", ">"] {
+            assert!(covers(pattern, "a.b.c"), "{pattern}");
+        }
+        for pattern in ["a.b", "a.*", "a.b.c.>", "a.b.c.d", "b.>"] {
+            assert!(!covers(pattern, "a.b.c"), "{pattern}");
+        }
+    }
+}
