@@ -6,6 +6,7 @@
 mod backend;
 mod background;
 mod ca;
+pub mod events;
 mod poll;
 mod ports;
 pub mod postgres;

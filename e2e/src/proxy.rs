@@ -4,7 +4,10 @@ use std::{
     future::pending,
     io,
     net::SocketAddr,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use anyhow::Result;
@@ -36,6 +39,7 @@ struct State {
     cut_before: usize,
     silent_before: usize,
     stalled: bool,
+    bytes: AtomicUsize,
 }
 
 impl Proxy {
@@ -60,6 +64,11 @@ impl Proxy {
     /// How many connections it has accepted.
     pub fn connections(&self) -> usize {
         self.state.borrow().accepted
+    }
+
+    /// How many bytes it has passed on, in both directions.
+    pub fn bytes(&self) -> usize {
+        self.state.borrow().bytes.load(Ordering::Relaxed)
     }
 
     /// Changes where new connections go.
@@ -172,7 +181,10 @@ async fn pump(
         }
         match read? {
             0 => return to.shutdown().await,
-            count => to.write_all(&buffer[..count]).await?,
+            count => {
+                state.borrow().bytes.fetch_add(count, Ordering::Relaxed);
+                to.write_all(&buffer[..count]).await?;
+            }
         }
     }
 }

@@ -89,7 +89,9 @@ pub fn conda(packages: &[&str]) -> Result<PathBuf> {
 /// Unpacks Debian packages, without their dependencies and without root, and returns the folder
 /// that stands for `/`. It is for the few programs that conda-forge lacks.
 pub fn debian(packages: &[&str]) -> Result<PathBuf> {
-    install(&format!("debian-{}", packages.join("+")), |folder| {
+    // A package may be given as a pattern.
+    let name = packages.join("+").replace(['^', '?', '$'], "");
+    install(&format!("debian-{name}"), |folder| {
         let fix = format!("install {} with your own package manager", packages.join(", "));
         let apt_get = require("apt-get", &fix)?;
         // Package lists of its own, since the system's may be absent or stale and need root.

@@ -1,11 +1,12 @@
 -- Logs every write to a sink's table, from the moment that the table is created.
 CREATE SCHEMA audit;
-CREATE TABLE audit.writes (id serial, operation text, inventory text, name text);
+CREATE TABLE audit.writes (id serial, operation text, inventory text, name text, payload jsonb);
 
 CREATE FUNCTION audit.log() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 BEGIN
-  INSERT INTO audit.writes (operation, inventory, name) VALUES (
-    tg_op, coalesce(new.inventory_name, old.inventory_name), coalesce(new.resource_name, old.resource_name));
+  INSERT INTO audit.writes (operation, inventory, name, payload) VALUES (
+    tg_op, coalesce(new.inventory_name, old.inventory_name), coalesce(new.resource_name, old.resource_name),
+    coalesce(new.payload, old.payload));
   RETURN NULL;
 END $$;
 

@@ -2,6 +2,7 @@
 
 mod backend;
 mod database;
+mod pgbouncer;
 
 use std::{fs, net::SocketAddr, os::unix::fs::PermissionsExt, process::Command, sync::Arc};
 
@@ -13,7 +14,7 @@ use sqlx::{
 };
 use tokio::sync::OnceCell;
 
-pub use self::{backend::PostgresBackend, database::*};
+pub use self::{backend::PostgresBackend, database::*, pgbouncer::PgBouncer};
 use crate::{
     Launch, Process, TestCa, free_address, give_to_unprivileged, scratch_dir, tools, unprivileged,
 };
