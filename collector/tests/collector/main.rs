@@ -1,0 +1,7 @@
+//! The sinks against real servers, driven through their trait and without a cluster.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of it is tests")]
+
+mod events;
+mod postgres;
+mod rig;
