@@ -8,10 +8,15 @@ mod credentials;
 mod error;
 mod events;
 mod export;
+mod git;
+mod gitlab;
 pub mod guard;
+mod http;
 mod kafka;
 mod key;
+mod layout;
 mod nats;
+mod object_store;
 mod postgres;
 pub mod tls;
 
@@ -40,9 +45,15 @@ pub trait Sink: Send {
 /// Makes the client that `config` describes.
 pub async fn open(config: &SinkConfig) -> Result<Box<dyn Sink>, SinkError> {
     match config.spec.r#type {
+        SinkType::Git | SinkType::Gitlab => match config.spec.merge_request() {
+            Some(spec) => Ok(Box::new(gitlab::MergeRequestSink::open(config, spec).await?)),
+            None => Ok(Box::new(git::GitSink::open(config)?)),
+        },
+        SinkType::S3 | SinkType::Gcs => {
+            Ok(Box::new(object_store::ObjectStoreSink::open(config).await?))
+        }
         SinkType::Postgres => Ok(Box::new(postgres::PostgresSink::open(config).await?)),
         SinkType::Kafka => Ok(Box::new(kafka::open(config).await?)),
         SinkType::Nats => Ok(Box::new(nats::open(config).await?)),
-        other => Err(SinkError::refused(format!("the type {other} is not built in"))),
     }
 }
