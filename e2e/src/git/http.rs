@@ -1,0 +1,196 @@
+//! A web server in front of `git http-backend`.
+
+use std::{
+    io::{Seek, Write},
+    net::SocketAddr,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use anyhow::{Context, Result};
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, State},
+    response::{IntoResponse, Response},
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::{HeaderMap, Method, StatusCode, Uri, header};
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpListener,
+    task::{JoinHandle, JoinSet},
+};
+use tokio_rustls::TlsAcceptor;
+
+use super::{MergeRequest, PROJECT, Repo, git, gitlab};
+use crate::{TestCa, background, free_address, password};
+
+/// Serves one new repository to whoever has the token, and GitLab's API for it.
+pub struct HttpServer {
+    /// Where it listens.
+    pub address: SocketAddr,
+    /// The authority that signed its certificate.
+    pub ca: TestCa,
+    /// The repository.
+    pub repo: Repo,
+    /// The password of every user.
+    pub token: String,
+    scheme: &'static str,
+    site: Arc<Site>,
+    serving: JoinHandle<()>,
+}
+
+/// What the handlers share.
+pub(super) struct Site {
+    pub repo: Repo,
+    pub token: String,
+    merge_requests: Mutex<Vec<MergeRequest>>,
+}
+
+impl Site {
+    pub fn merge_requests(&self) -> MutexGuard<'_, Vec<MergeRequest>> {
+        self.merge_requests.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl HttpServer {
+    /// Starts one that demands TLS.
+    pub fn https() -> Result<Self> {
+        Self::start("https")
+    }
+
+    /// Starts one without TLS.
+    pub fn http() -> Result<Self> {
+        Self::start("http")
+    }
+
+    fn start(scheme: &'static str) -> Result<Self> {
+        let (address, ca, repo) = (free_address()?, TestCa::new()?, Repo::create()?);
+        let tls = (scheme == "https").then_some(ca.issue_loopback()?.server_config()?.into());
+        let token = password();
+        let site =
+            Site { repo: repo.clone(), token: token.clone(), merge_requests: <_>::default() };
+        let site = Arc::new(site);
+        let app = Router::new()
+            .merge(gitlab::routes(site.clone()))
+            .fallback(serve_git)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(site.clone());
+        let listener = std::net::TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        let _runtime = background().enter();
+        let serving = tokio::spawn(accept(TcpListener::from_std(listener)?, tls, app));
+        Ok(Self { address, ca, repo, token, scheme, site, serving })
+    }
+
+    /// The repository's URL.
+    pub fn url(&self) -> String {
+        self.url_via(self.address)
+    }
+
+    /// The repository's URL through a proxy.
+    pub fn url_via(&self, address: SocketAddr) -> String {
+        format!("{}://{address}/{PROJECT}.git", self.scheme)
+    }
+
+    /// Every merge request that was ever opened, oldest first.
+    pub fn merge_requests(&self) -> Vec<MergeRequest> {
+        self.site.merge_requests().clone()
+    }
+
+    /// Squashes an open merge request into its target, and keeps its branch.
+    pub fn merge(&self, iid: usize) -> Result<()> {
+        gitlab::merge(&self.site, iid)
+    }
+}
+
+impl Drop for HttpServer {
+    fn drop(&mut self) {
+        self.serving.abort();
+    }
+}
+
+async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, app: Router) {
+    let mut connections = JoinSet::new();
+    loop {
+        let Ok((stream, _)) = listener.accept().await else { continue };
+        while connections.try_join_next().is_some() {}
+        let (tls, app) = (tls.clone(), app.clone());
+        connections.spawn(async move {
+            stream.set_nodelay(true)?;
+            match tls {
+                Some(tls) => converse(tls.accept(stream).await?, app).await,
+                None => converse(stream, app).await,
+            }
+        });
+    }
+}
+
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, app: Router) -> Result<()> {
+    let server = hyper::server::conn::http1::Builder::new();
+    Ok(server.serve_connection(TokioIo::new(stream), TowerToHyperService::new(app)).await?)
+}
+
+async fn serve_git(
+    State(site): State<Arc<Site>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    if password_in(&headers).as_ref() != Some(&site.token) {
+        return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Basic")]).into_response();
+    }
+    // As GitLab does.
+    if uri.path() == format!("/{PROJECT}/info/refs") {
+        let location = uri.to_string().replacen("/info", ".git/info", 1);
+        return (StatusCode::MOVED_PERMANENTLY, [(header::LOCATION, location)]).into_response();
+    }
+    let run = move || run_backend(&site.repo, &method, &uri, &headers, &body);
+    match tokio::task::spawn_blocking(run).await.map_err(Into::into).flatten() {
+        Ok(response) => response,
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
+}
+
+fn password_in(headers: &HeaderMap) -> Option<String> {
+    let encoded = headers.get(header::AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")?;
+    let pair = String::from_utf8(STANDARD.decode(encoded).ok()?).ok()?;
+    Some(pair.split_once(':')?.1.into())
+}
+
+/// One request over CGI.
+fn run_backend(
+    repo: &Repo,
+    method: &Method,
+    uri: &Uri,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> Result<Response> {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(body)?;
+    stdin.rewind()?;
+    let mut backend = git();
+    backend.arg("http-backend").stdin(stdin).env("GIT_PROJECT_ROOT", &repo.root).envs([
+        ("GIT_HTTP_EXPORT_ALL", "1"),
+        ("REMOTE_USER", "test"),
+        ("REQUEST_METHOD", method.as_str()),
+        ("PATH_INFO", uri.path()),
+        ("QUERY_STRING", uri.query().unwrap_or_default()),
+        ("CONTENT_TYPE", header("content-type")),
+        ("HTTP_CONTENT_ENCODING", header("content-encoding")),
+        ("GIT_PROTOCOL", header("git-protocol")),
+    ]);
+    let output = backend.output()?.stdout;
+    let end = output.windows(4).position(|four| four == b"\r\n\r\n").context("no CGI header")?;
+    let mut response = Response::builder();
+    for (name, value) in str::from_utf8(&output[..end])?.lines().flat_map(|l| l.split_once(": ")) {
+        response = match name {
+            "Status" => response.status(&value[..3]),
+            _ => response.header(name, value),
+        };
+    }
+    Ok(response.body(output[end + 4..].to_vec().into())?)
+}
