@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - rbac.yaml
+  - certificate-rbac.yaml
+  - deployment.yaml
+  - service.yaml
+  - configuration.yaml
