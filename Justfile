@@ -1,0 +1,36 @@
+# Shortcuts only: each recipe shows a command that works without `just`.
+
+[private]
+default:
+    @just --list --unsorted
+
+# Show Kollect at work on a local control plane; --keep leaves it running
+demo *args:
+    cargo demo {{ args }}
+
+# Run every test, or those whose name holds a filter
+test *filter:
+    cargo test --workspace {{ filter }}
+
+# Run rustfmt, clippy, shellcheck and actionlint
+lint:
+    .ci/run lint
+
+# Run all that CI runs
+ci:
+    .ci/run
+
+# Format the code
+fmt:
+    cargo fmt --all
+
+# Rewrite the CRDs and the references of fields and flags
+generate:
+    KOLLECT_GENERATE=1 cargo test --workspace --test shared --test e2e generated
+
+# Build and push REGISTRY/webhook and REGISTRY/collector
+images registry tag="0.1.0" engine="docker":
+    {{ engine }} build --target webhook --tag {{ registry }}/webhook:{{ tag }} .
+    {{ engine }} build --target collector --tag {{ registry }}/collector:{{ tag }} .
+    {{ engine }} push {{ registry }}/webhook:{{ tag }}
+    {{ engine }} push {{ registry }}/collector:{{ tag }}
