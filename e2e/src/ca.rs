@@ -118,3 +118,9 @@ impl Identity {
         Ok(Arc::new(builder.with_no_client_auth().with_single_cert(chain, key)?))
     }
 }
+
+/// A client for plain HTTP on loopback: it uses no proxy, and loads no CA.
+pub fn http_client() -> Result<reqwest::Client> {
+    let client = reqwest::Client::builder().no_proxy().tls_backend_preconfigured(trusting(b"")?);
+    Ok(client.build()?)
+}

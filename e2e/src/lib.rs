@@ -5,27 +5,37 @@
 
 mod backend;
 mod background;
+mod binaries;
 mod ca;
+mod cluster;
 pub mod events;
 mod files;
 pub mod git;
 pub mod minio;
+mod otlp;
+mod pod;
 mod poll;
 mod ports;
 pub mod postgres;
 mod process;
 mod proxy;
+mod scrape;
 mod scratch;
 pub mod tools;
 
 pub use self::{
     backend::{Backend, Place, password},
     background::background,
-    ca::{Identity, TestCa, install_crypto, trusting},
+    binaries::binary,
+    ca::{Identity, TestCa, http_client, install_crypto, trusting},
+    cluster::{Cluster, Object, SYSTEM, documents},
+    otlp::TraceReceiver,
+    pod::{Pod, Program},
     poll::{PATIENCE, consistently, eventually, eventually_within},
     ports::{free_address, free_port},
     process::{Launch, Process},
     proxy::Proxy,
+    scrape::{Scrape, Series},
     scratch::{give_to_unprivileged, scratch_dir, unique, unprivileged},
 };
 

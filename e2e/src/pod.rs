@@ -1,0 +1,176 @@
+//! The two programs, run as their Deployments would run them.
+
+use std::{collections::BTreeMap, env, net::SocketAddr, ops::Deref};
+
+use anyhow::{Context, Result, bail};
+use k8s_openapi::api::{
+    apps::v1::Deployment,
+    core::v1::{ConfigMap, Container},
+};
+use kube::Api;
+
+use crate::{
+    Cluster, Launch, Process, SYSTEM, Scrape, binary, free_address, http_client, scratch_dir,
+    unique,
+};
+
+/// A process yet to be started, with the account, arguments and environment of a Deployment as it
+/// stands in the cluster. Only its addresses differ: they are on loopback.
+#[must_use = "call `start`"]
+pub struct Pod<'a> {
+    cluster: &'a Cluster,
+    deployment: String,
+    added_args: Vec<String>,
+    removed_args: Vec<String>,
+    env: BTreeMap<String, String>,
+    account: Option<(String, String)>,
+    server: Option<String>,
+}
+
+impl<'a> Pod<'a> {
+    pub(crate) fn new(cluster: &'a Cluster, deployment: &str) -> Self {
+        Self {
+            cluster,
+            deployment: deployment.into(),
+            added_args: Vec::new(),
+            removed_args: Vec::new(),
+            env: BTreeMap::new(),
+            account: None,
+            server: None,
+        }
+    }
+
+    /// Adds an argument.
+    pub fn arg(mut self, arg: impl Into<String>) -> Self {
+        self.added_args.push(arg.into());
+        self
+    }
+
+    /// Drops the Deployment's arguments that start with `prefix`. Without `--leader-elect`, a
+    /// collector that was killed does not wait for its own old Lease.
+    pub fn without_arg(mut self, prefix: &str) -> Self {
+        self.removed_args.push(prefix.into());
+        self
+    }
+
+    /// Sets a variable, over the Deployment's own.
+    pub fn env(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Runs it under another ServiceAccount.
+    pub fn account(mut self, namespace: &str, name: &str) -> Self {
+        self.account = Some((namespace.into(), name.into()));
+        self
+    }
+
+    /// Reaches the API server through this URL; see [`Cluster::kubeconfig_for`].
+    pub fn server(mut self, url: impl Into<String>) -> Self {
+        self.server = Some(url.into());
+        self
+    }
+
+    /// Starts it and waits until it is ready.
+    pub async fn start(self) -> Result<Program> {
+        let program = self.spawn().await?;
+        program.wait_until_ready().await?;
+        Ok(program)
+    }
+
+    /// Starts it.
+    pub async fn spawn(self) -> Result<Program> {
+        let deployments = Api::<Deployment>::namespaced(self.cluster.client(), SYSTEM);
+        let deployment = deployments.get(&self.deployment).await?;
+        let pod = deployment.spec.and_then(|spec| spec.template.spec).context("it has no pod")?;
+        let container = pod.containers.first().context("it has no container")?;
+
+        let own_account = (SYSTEM.into(), pod.service_account_name.clone().unwrap_or_default());
+        let (namespace, account) = self.account.as_ref().unwrap_or(&own_account);
+        let kubeconfig = self.cluster.kubeconfig_for(namespace, account, self.server.as_deref());
+        let (http_address, home) = (free_address()?, scratch_dir("home")?);
+        let kept = |arg: &&String| !self.removed_args.iter().any(|it| arg.starts_with(it));
+        let mut launch =
+            Launch::new(&self.deployment, binary(&format!("kollect-{}", container.name))?)
+                .args(container.args.iter().flatten().filter(kept))
+                .args(&self.added_args)
+                .env("KUBECONFIG", kubeconfig.await?)
+                .env("HOSTNAME", unique(&self.deployment))
+                .env("HOME", &home)
+                .env("TMPDIR", &home);
+
+        let mut variables = self.variables(container).await?;
+        variables.insert("KOLLECT_HTTP_ADDRESS".into(), http_address.to_string());
+        if container.name == "webhook" {
+            let address = self.cluster.webhook_address().await?;
+            variables.insert("KOLLECT_LISTEN".into(), address.to_string());
+        }
+        for (name, value) in variables.into_iter().chain(self.env) {
+            launch = launch.env(name, value);
+        }
+        Ok(Program { process: launch.spawn()?, http_address })
+    }
+
+    /// The environment that a kubelet would give `container`.
+    async fn variables(&self, container: &Container) -> Result<BTreeMap<String, String>> {
+        let config_maps = Api::<ConfigMap>::namespaced(self.cluster.client(), SYSTEM);
+        let mut variables = BTreeMap::new();
+        for source in container.env_from.iter().flatten() {
+            let name = &source.config_map_ref.as_ref().context("envFrom is no ConfigMap")?.name;
+            variables.extend(config_maps.get(name).await?.data.unwrap_or_default());
+        }
+        for variable in container.env.iter().flatten() {
+            let field = variable.value_from.as_ref().and_then(|it| it.field_ref.as_ref());
+            let value = match (&variable.value, field) {
+                (Some(value), _) => value,
+                (_, Some(field)) if field.field_path == "metadata.namespace" => SYSTEM,
+                _ => bail!("the harness cannot resolve {}", variable.name),
+            };
+            variables.insert(variable.name.clone(), value.into());
+        }
+        Ok(variables)
+    }
+}
+
+/// A running webhook or collector. As a [`Process`] it can be killed, terminated and restarted.
+#[derive(Debug)]
+pub struct Program {
+    process: Process,
+    /// Where it serves its probes and metrics.
+    pub http_address: SocketAddr,
+}
+
+impl Program {
+    /// The body of a successful GET.
+    pub async fn get(&self, path: &str) -> Result<String> {
+        let response = http_client()?.get(format!("http://{}{path}", self.http_address)).send();
+        Ok(response.await?.error_for_status()?.text().await?)
+    }
+
+    /// Waits for `/readyz`.
+    pub async fn wait_until_ready(&self) -> Result<()> {
+        self.wait_until("readiness", || self.get("/readyz")).await.map(drop)
+    }
+
+    /// Scrapes `/metrics`.
+    pub async fn metrics(&self) -> Result<Scrape> {
+        Scrape::parse(&self.get("/metrics").await?)
+    }
+}
+
+impl Deref for Program {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.process
+    }
+}
+
+impl Drop for Program {
+    /// A test binary shows this only if the test fails. The demo and the benchmark stay quiet.
+    fn drop(&mut self) {
+        if env::current_exe().is_ok_and(|it| it.parent().is_some_and(|it| it.ends_with("deps"))) {
+            eprintln!("{}", self.log_tail());
+        }
+    }
+}
