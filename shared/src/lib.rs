@@ -6,9 +6,16 @@
 pub mod api;
 pub mod destination;
 pub mod document;
+mod expression;
+mod fuel;
+mod json;
+pub mod object;
 pub mod policy;
+pub mod profile;
+mod redact;
 pub mod row;
 pub mod schema;
 pub mod scope;
+mod suggest;
 pub mod telemetry;
 pub mod validate;

@@ -1,0 +1,223 @@
+//! Checks the names in a parsed expression, and puts the functions of `cost` around its values.
+
+use std::mem::take;
+
+use cel::{
+    IdedExpr,
+    common::ast::{
+        CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, SourceInfo, operators as op,
+    },
+};
+
+use super::{Cel, Facts, OBJECT, PATTERN, Regexp, build::*, cost, names};
+use crate::{
+    expression::{Fault, Pointer, pattern::Pattern},
+    fuel,
+    suggest::closest,
+};
+
+/// The accumulator of the standard macros. The evaluator knows their steps by their shape, and
+/// appends in place, so it must stay bare.
+const ACCUMULATOR: &str = "@result";
+/// Bounds the recursion of the evaluator. Macros deepen a tree beyond the parser's own limit.
+const MAX_DEPTH: usize = 128;
+
+struct Rewriter<'a> {
+    places: &'a SourceInfo,
+    /// The variables of the enclosing comprehensions.
+    scope: Vec<String>,
+    depth: usize,
+    facts: Facts,
+}
+
+pub(super) fn rewrite(mut tree: IdedExpr, places: &SourceInfo) -> Result<Cel, Fault> {
+    let mut rewriter = Rewriter { places, scope: Vec::new(), depth: 0, facts: Facts::default() };
+    rewriter.solid(&mut tree)?;
+    Ok(Cel { tree, facts: rewriter.facts })
+}
+
+impl Rewriter<'_> {
+    fn fault(&self, id: u64, cause: impl Into<String>) -> Fault {
+        Fault {
+            at: self.places.offset_for(id).map(|(start, _)| start as usize),
+            cause: cause.into(),
+        }
+    }
+
+    fn binds(&self, name: &str) -> bool {
+        self.scope.iter().any(|bound| bound == name)
+    }
+
+    /// Rewrites an operand that must not be a view.
+    fn solid(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
+        self.lazy(tree)?;
+        match &mut tree.expr {
+            Expr::Literal(_) | Expr::List(_) | Expr::Map(_) | Expr::Ident(_) => {}
+            Expr::Call(call) if call.func_name == "@pay" => call.func_name = "@solid".into(),
+            _ => *tree = call("@solid", vec![take(tree)]),
+        }
+        Ok(())
+    }
+
+    /// Rewrites an operand that may be a view.
+    fn lazy(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
+        match self.field(tree).as_deref() {
+            Some([root, ..]) => drop(self.facts.roots.insert(root.clone())),
+            Some([]) => self.facts.reads_all = true,
+            None => {}
+        }
+        self.node(tree)
+    }
+
+    /// Rewrites what is selected from. `object` before a plain key is not read as a whole.
+    fn operand(&mut self, tree: &mut IdedExpr, has_plain_key: bool) -> Result<(), Fault> {
+        if has_plain_key && self.field(tree).is_some() { self.node(tree) } else { self.lazy(tree) }
+    }
+
+    /// The keys of `object.a["b"][0]`.
+    fn field(&self, tree: &IdedExpr) -> Option<Vec<String>> {
+        let (operand, key) = match &tree.expr {
+            Expr::Ident(name) => return (name == OBJECT && !self.binds(name)).then(Vec::new),
+            Expr::Select(select) => (&*select.operand, select.field.clone()),
+            Expr::Call(call) => (call.args.first()?, plain_key(call)?),
+            _ => return None,
+        };
+        let mut keys = self.field(operand)?;
+        keys.push(key);
+        Some(keys)
+    }
+
+    fn node(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
+        self.facts.cost += cost::NODE;
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(Fault::new("the expression is too deep; split its longest chain"));
+        }
+        if matches!(&tree.expr, Expr::Select(select) if select.test)
+            && let Some(keys) = self.field(tree)
+        {
+            self.facts.last_tested = Some(Pointer::of(keys));
+        }
+        match &mut tree.expr {
+            Expr::Literal(LiteralValue::String(text)) => {
+                self.facts.cost += fuel::bytes(text.inner().len())
+            }
+            Expr::Literal(LiteralValue::Bytes(bytes)) => {
+                self.facts.cost += fuel::bytes(bytes.inner().len())
+            }
+            Expr::Literal(_) => {}
+            Expr::Ident(name) if name == ACCUMULATOR => {}
+            Expr::Ident(name) => {
+                self.check_variable(name).map_err(|cause| self.fault(tree.id, cause))?;
+                *tree = call("@pay", vec![take(tree)]);
+            }
+            Expr::Select(select) => {
+                self.facts.keys.insert(select.field.clone());
+                self.operand(&mut select.operand, true)?;
+            }
+            Expr::List(list) => list.elements.iter_mut().try_for_each(|item| self.solid(item))?,
+            Expr::Map(map) => {
+                for entry in &mut map.entries {
+                    if let EntryExpr::MapEntry(entry) = &mut entry.expr {
+                        self.solid(&mut entry.key)?;
+                        self.solid(&mut entry.value)?;
+                    }
+                }
+            }
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension)?,
+            Expr::Call(call) => *tree = self.call(tree.id, take(call))?,
+            Expr::Struct(_) | Expr::Unspecified => {
+                return Err(self.fault(tree.id, "there are no message types; write a map"));
+            }
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn check_variable(&self, name: &str) -> Result<(), String> {
+        if name == OBJECT || self.binds(name) || names::TYPES.contains(&name) {
+            return Ok(());
+        }
+        let bound =
+            self.scope.iter().map(String::as_str).filter(|name| !name.starts_with(['@', '#']));
+        Err(match closest(name, bound.chain([OBJECT])) {
+            Some(known) => format!("unknown variable `{name}`; did you mean `{known}`?"),
+            None => format!("unknown variable `{name}`; the collected object is `{OBJECT}`"),
+        })
+    }
+
+    fn comprehension(&mut self, each: &mut ComprehensionExpr) -> Result<(), Fault> {
+        self.lazy(&mut each.iter_range)?;
+        self.lazy(&mut each.accu_init)?;
+        let before = self.facts.cost;
+        self.scope.extend([each.accu_var.clone(), each.iter_var.clone()]);
+        self.lazy(&mut each.loop_cond)?;
+        self.lazy(&mut each.loop_step)?;
+        self.scope.pop();
+        let body = literal(LiteralValue::Int(((self.facts.cost - before) as i64).into()));
+        each.iter_range = call("@range", vec![take(&mut each.iter_range), body]);
+        self.lazy(&mut each.result)?;
+        self.scope.pop();
+        Ok(())
+    }
+
+    fn call(&mut self, id: u64, mut parsed: CallExpr) -> Result<IdedExpr, Fault> {
+        if let Some(Expr::Ident(namespace)) = parsed.target.as_ref().map(|target| &target.expr)
+            && names::NAMESPACES.contains(&namespace.as_str())
+            && !self.binds(namespace)
+        {
+            parsed.func_name = format!("{namespace}.{}", parsed.func_name);
+            parsed.target = None;
+        }
+        let key = plain_key(&parsed);
+        let CallExpr { func_name: name, target, args } = parsed;
+        let is_method = target.is_some();
+        names::check_call(&name, is_method, args.len()).map_err(|cause| self.fault(id, cause))?;
+        let mut operands: Vec<_> = target.map(|target| *target).into_iter().chain(args).collect();
+        for (index, operand) in operands.iter_mut().enumerate() {
+            match (name.as_str(), index) {
+                (op::INDEX | op::OPT_INDEX | op::OPT_SELECT, 0) => {
+                    self.operand(operand, key.is_some())?
+                }
+                (op::CONDITIONAL | op::LOGICAL_AND | op::LOGICAL_OR | op::LOGICAL_NOT, _)
+                | (
+                    op::NOT_STRICTLY_FALSE | "size" | "type" | "hasValue" | "value" | "orValue",
+                    _,
+                )
+                | (op::IN, 1) => self.lazy(operand)?,
+                _ => self.solid(operand)?,
+            }
+        }
+        self.facts.keys.extend(key);
+        if matches!(name.as_str(), "matches" | "find" | "findAll") {
+            operands[1] = self.pattern(take(&mut operands[1]))?;
+            return Ok(call(&format!("@{name}"), operands));
+        }
+        let priced = cost::PRICED.contains(&name.as_str());
+        Ok(if priced {
+            afford(&name, is_method, operands)
+        } else {
+            apply(&name, is_method, operands)
+        })
+    }
+
+    fn pattern(&mut self, source: IdedExpr) -> Result<IdedExpr, Fault> {
+        let Expr::Literal(LiteralValue::String(text)) = &source.expr else {
+            return Ok(call("@compile", vec![source]));
+        };
+        let pattern =
+            Pattern::re2(text.inner()).map_err(|fault| self.fault(source.id, fault.cause))?;
+        self.facts.patterns.push(Regexp(pattern.into()));
+        Ok(variable(&format!("{PATTERN}{}", self.facts.patterns.len() - 1)))
+    }
+}
+
+/// The key of `x["key"]`, `x[0]` or `x.?key`.
+fn plain_key(call: &CallExpr) -> Option<String> {
+    [op::INDEX, op::OPT_INDEX, op::OPT_SELECT].contains(&call.func_name.as_str()).then_some(())?;
+    match &call.args.get(1)?.expr {
+        Expr::Literal(LiteralValue::String(key)) => Some(key.inner().to_owned()),
+        Expr::Literal(LiteralValue::Int(index)) => Some(index.inner().to_string()),
+        _ => None,
+    }
+}
