@@ -4,4 +4,4 @@ kind: Kustomization
 resources:
   - rbac.yaml
   - objects-rbac.yaml
-  - deployment
+  - deployment.yaml
