@@ -16,6 +16,7 @@ mod redact;
 pub mod row;
 pub mod schema;
 pub mod scope;
+pub mod selection;
 mod suggest;
 pub mod telemetry;
 pub mod validate;

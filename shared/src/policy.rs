@@ -46,6 +46,15 @@ pub struct Policy {
     pub no_ambient_credentials: bool,
 }
 
+impl Policy {
+    /// Whether `--watch-namespaces` leaves this namespace in.
+    pub fn watches(&self, namespace: &str) -> bool {
+        // A variable that is set but empty gives one empty name.
+        self.watch_namespaces.iter().all(String::is_empty)
+            || self.watch_namespaces.iter().any(|it| it == namespace)
+    }
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self {

@@ -70,6 +70,8 @@ impl fmt::Display for Finding {
 pub struct Findings {
     list: Vec<Finding>,
     errors: usize,
+    /// The fields of which all has been said.
+    settled: Vec<String>,
 }
 
 impl Findings {
@@ -80,7 +82,8 @@ impl Findings {
 
     /// Rejects the resource for this reason.
     pub fn deny(&mut self, reason: Reason, field: impl Into<String>, message: impl Into<String>) {
-        if !self.is_full() {
+        let field = field.into();
+        if !self.is_full() && !self.is_settled(&field) {
             self.errors += 1;
             self.list.push(Finding::error(reason, field, message));
         }
@@ -88,10 +91,23 @@ impl Findings {
 
     /// Warns the resource's author.
     pub fn warn(&mut self, field: impl Into<String>, message: impl Into<String>) {
-        if self.list.len() - self.errors < MAX_FINDINGS {
+        let field = field.into();
+        if self.list.len() - self.errors < MAX_FINDINGS && !self.is_settled(&field) {
             let finding = Finding::error(Reason::Valid, field, message);
             self.list.push(Finding { severity: Severity::Warning, ..finding });
         }
+    }
+
+    /// Drops later findings on a rejected field and its parts, since they would only be echoes.
+    pub(super) fn settle(&mut self, field: String) {
+        if self.has_errors() && !self.is_full() {
+            self.settled.push(field);
+        }
+    }
+
+    pub(super) fn is_settled(&self, field: &str) -> bool {
+        (self.settled.iter().filter_map(|settled| field.strip_prefix(settled)))
+            .any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 
     /// Whether the resource is rejected.

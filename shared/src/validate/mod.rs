@@ -1,10 +1,34 @@
 //! The verdict on a resource: the one code path of the webhook, `check` and the collector.
 
 mod finding;
+mod inventory;
+mod names;
+mod profile;
+mod scope;
+mod selector;
+mod shape;
 mod sink;
+mod target;
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub use self::finding::{Finding, Findings, Severity};
-use crate::{api::Gvk, policy::Policy, scope::Scopes};
+use crate::{
+    api::{ConnectionTestSpec, Gvk, InventorySpec, Kind, Reason, ScopeSpec, SinkSpec},
+    policy::Policy,
+    profile::CompiledProfile,
+    scope::Scopes,
+    selection::CompiledTarget,
+};
+
+/// The namespace of a resource that names none, as in a fresh kubeconfig.
+pub const FALLBACK_NAMESPACE: &str = "default";
+
+/// The most keys and values in a resource. As a tree, this many take about 50 MiB at worst.
+pub const MAX_VALUES: usize = 200_000;
 
 /// What a resource is judged against. A namespace of `None` means cluster-scoped.
 pub trait Surroundings {
@@ -16,4 +40,89 @@ pub trait Surroundings {
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk>;
     /// Whether this sink exists.
     fn has_sink(&self, namespace: &str, name: &str) -> bool;
+}
+
+/// The verdict on one resource.
+pub struct Review {
+    /// Its errors and warnings.
+    pub findings: Vec<Finding>,
+    /// What may run. It is there exactly when no finding is an error.
+    pub admitted: Option<Admitted>,
+}
+
+/// A valid resource, ready to run. A namespaced kind and its cluster-scoped twin share a variant.
+#[expect(missing_docs, reason = "each is named after its kind")]
+pub enum Admitted {
+    Profile(Arc<CompiledProfile>),
+    Target(Arc<CompiledTarget>),
+    Inventory(InventorySpec),
+    Sink(Box<SinkSpec>),
+    Scope(ScopeSpec),
+    ConnectionTest(ConnectionTestSpec),
+}
+
+/// Judges a resource by its `spec`, its namespace and its annotations, and reports all its faults.
+///
+/// The surroundings are asked only what the verdict depends on; a scope's verdict depends on none.
+pub fn review(kind: Kind, manifest: &Value, around: &dyn Surroundings) -> Review {
+    let mut findings = Findings::default();
+    let admitted = shape::mend(kind, &manifest["spec"], &mut findings)
+        .and_then(|spec| judge(kind, spec, &manifest["metadata"], around, &mut findings))
+        .filter(|_| !findings.has_errors());
+    let mut findings = findings.into_vec();
+    if matches!(kind, Kind::Profile | Kind::ClusterProfile) {
+        for finding in findings.iter_mut().filter(|it| it.reason == Reason::InvalidSpec) {
+            finding.reason = Reason::InvalidProfile;
+        }
+    }
+    Review { findings, admitted }
+}
+
+fn judge(
+    kind: Kind,
+    spec: Value,
+    metadata: &Value,
+    around: &dyn Surroundings,
+    findings: &mut Findings,
+) -> Option<Admitted> {
+    let home = metadata["namespace"].as_str().filter(|name| !name.is_empty());
+    let home = home.unwrap_or(FALLBACK_NAMESPACE);
+    let namespace = kind.is_namespaced().then_some(home);
+    Some(match kind {
+        Kind::Profile | Kind::ClusterProfile => {
+            let spec = decode(spec, findings)?;
+            Admitted::Profile(
+                profile::compile(&spec, metadata, namespace, around, findings)?.into(),
+            )
+        }
+        Kind::Target | Kind::ClusterTarget => {
+            let spec = decode(spec, findings)?;
+            Admitted::Target(target::compile(spec, namespace, around, findings).into())
+        }
+        Kind::Inventory | Kind::ClusterInventory => {
+            let spec = decode(spec, findings)?;
+            inventory::validate(&spec, namespace, around, findings);
+            Admitted::Inventory(spec)
+        }
+        Kind::Sink => {
+            // Every rule for a sink depends on its type.
+            let spec = decode(spec, findings).filter(|_| !findings.is_settled("spec.type"))?;
+            sink::validate(&spec, home, around.policy(), &around.scopes(namespace), findings);
+            Admitted::Sink(Box::new(spec))
+        }
+        Kind::Scope | Kind::ClusterScope => {
+            let spec = decode(spec, findings)?;
+            scope::validate(&spec, findings);
+            Admitted::Scope(spec)
+        }
+        Kind::ConnectionTest => {
+            let spec: ConnectionTestSpec = decode(spec, findings)?;
+            inventory::sink_reference("spec.sinkRef", home, &spec.sink_ref, around, findings);
+            Admitted::ConnectionTest(spec)
+        }
+    })
+}
+
+fn decode<T: DeserializeOwned>(spec: Value, findings: &mut Findings) -> Option<T> {
+    serde_json::from_value(spec).map_err(|error| findings.error("spec", error.to_string())).ok()
 }

@@ -10,9 +10,9 @@ mod tests;
 
 use std::net::IpAddr;
 
-use super::Findings;
+use super::{Findings, scope};
 use crate::{
-    api::{GoDuration, SinkSpec, SinkType},
+    api::{SinkSpec, SinkType},
     destination::Invalid,
     policy::Policy,
     scope::Scopes,
@@ -32,14 +32,7 @@ pub(super) fn validate(
     if spec.cluster.as_deref().is_some_and(|name| !is_cluster_name(name)) {
         findings.error("spec.cluster", "must be 1 to 63 letters, digits, `-`, `_` and `.`");
     }
-    // `0s` never resends, so it is raised to the floor rather than rejected.
-    let floor = GoDuration(scopes.min_export_interval());
-    if spec.export_min_interval.is_some_and(|interval| !interval.0.is_zero() && interval < floor) {
-        findings.error(
-            "spec.exportMinInterval",
-            format!("is below {floor}, the minExportInterval of a scope"),
-        );
-    }
+    scope::interval("spec.exportMinInterval", spec.export_min_interval, scopes, findings);
     match spec.r#type {
         SinkType::Git | SinkType::Gitlab => git::validate(spec, findings),
         SinkType::S3 | SinkType::Gcs => files::validate_bucket(spec, policy, findings),

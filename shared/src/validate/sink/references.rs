@@ -9,7 +9,7 @@ use rustls::{
 use crate::{
     api::{SecretRef, SinkSpec, TlsSpec},
     policy::Policy,
-    validate::Findings,
+    validate::{Findings, names},
 };
 
 pub(super) fn validate(spec: &SinkSpec, namespace: &str, policy: &Policy, findings: &mut Findings) {
@@ -38,13 +38,10 @@ pub(super) fn validate(spec: &SinkSpec, namespace: &str, policy: &Policy, findin
 }
 
 fn secret(field: &str, secret: &SecretRef, own: &str, policy: &Policy, findings: &mut Findings) {
-    if secret.name.len() > 253 || !secret.name.split('.').all(is_label) {
-        findings.error(format!("{field}.name"), "is not a valid name for a Secret");
-    }
+    names::RESOURCE.check(format_args!("{field}.name"), &secret.name, findings);
     match secret.namespace.as_deref() {
-        Some(other) if other.len() > 63 || !is_label(other) => {
-            findings.error(format!("{field}.namespace"), "is not a valid name for a namespace");
-        }
+        Some(other)
+            if !names::NAMESPACE.check(format_args!("{field}.namespace"), other, findings) => {}
         Some(other) if other != own && !policy.allow_cross_namespace_secrets => findings.error(
             format!("{field}.namespace"),
             format!(
@@ -54,12 +51,6 @@ fn secret(field: &str, secret: &SecretRef, own: &str, policy: &Policy, findings:
         ),
         _ => {}
     }
-}
-
-fn is_label(text: &str) -> bool {
-    !text.is_empty()
-        && text.trim_matches('-') == text
-        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 fn tls(tls: &TlsSpec, findings: &mut Findings) {

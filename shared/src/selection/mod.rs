@@ -1,0 +1,183 @@
+//! Which objects a target collects: first the namespaces, then each object within them.
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashSet},
+};
+
+use serde_json::Value;
+
+use crate::{
+    api::{LabelSelector, NAMESPACE_WATCH, Reason, TargetSpec, WATCH, WatchMode},
+    fuel,
+    object::Object,
+    policy::Policy,
+    profile::{CompiledProfile, Predicate},
+    scope::Scopes,
+    validate::Finding,
+};
+
+/// What selection reads of a namespace.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NamespaceMeta {
+    /// Its name.
+    pub name: String,
+    /// Its labels.
+    pub labels: BTreeMap<String, String>,
+    /// Its `kollect.dev/namespace-watch` annotation.
+    pub watch_annotation: Option<String>,
+}
+
+impl NamespaceMeta {
+    /// A namespace with only the label that the API server gives to each.
+    pub fn named(name: &str) -> Self {
+        let labels = [("kubernetes.io/metadata.name".into(), name.into())].into();
+        Self { name: name.into(), labels, watch_annotation: None }
+    }
+
+    /// The namespace that a Namespace object describes.
+    pub fn of(object: &Value) -> Self {
+        let metadata = &object["metadata"];
+        let mut namespace = Self::named(metadata["name"].as_str().unwrap_or_default());
+        for (key, value) in metadata["labels"].as_object().into_iter().flatten() {
+            let value = value.as_str().unwrap_or_default();
+            namespace.labels.entry(key.clone()).or_insert_with(|| value.into());
+        }
+        let watch_annotation = metadata["annotations"][NAMESPACE_WATCH].as_str().map(Into::into);
+        Self { watch_annotation, ..namespace }
+    }
+
+    fn opts_in(&self) -> Option<bool> {
+        let by_label = self.labels.get(WATCH).and_then(|value| opts_in(value));
+        by_label.or_else(|| opts_in(self.watch_annotation.as_ref()?))
+    }
+}
+
+/// A valid target.
+pub struct CompiledTarget {
+    spec: TargetSpec,
+    /// Its own namespace, unless it is a cluster target.
+    home: Option<String>,
+    included: HashSet<String>,
+    excluded: HashSet<String>,
+    names: HashSet<String>,
+    rules: Vec<Rule>,
+}
+
+struct Rule {
+    namespaces: Option<LabelSelector>,
+    labels: LabelSelector,
+    policy: Option<Predicate>,
+}
+
+impl CompiledTarget {
+    /// `policies` holds the compiled `matchPolicy` of each of the spec's rules.
+    pub(crate) fn new(
+        spec: TargetSpec,
+        home: Option<&str>,
+        policies: Vec<Option<Predicate>>,
+    ) -> Self {
+        let [included, excluded, names] =
+            [&spec.included_namespaces, &spec.excluded_namespaces, &spec.names]
+                .map(|list| list.iter().cloned().collect());
+        let rules = spec.resource_rules.iter().zip(policies).map(|(rule, policy)| Rule {
+            namespaces: rule.namespace_selector.clone(),
+            labels: LabelSelector {
+                match_labels: rule.match_labels.clone(),
+                match_expressions: rule.match_expressions.clone(),
+            },
+            policy,
+        });
+        Self { rules: rules.collect(), spec, home: home.map(Into::into), included, excluded, names }
+    }
+
+    /// What its author wrote.
+    pub fn spec(&self) -> &TargetSpec {
+        &self.spec
+    }
+
+    /// The ServiceAccount of its namespace whose rights limit it. A cluster target has none.
+    pub fn account<'a>(&'a self, policy: &'a Policy) -> Option<&'a str> {
+        self.home.as_ref()?;
+        let default = policy.default_service_account.as_deref().filter(|name| !name.is_empty());
+        self.spec.service_account_name.as_deref().or(default)
+    }
+
+    /// Those of `all` namespaces in which it collects a namespaced kind.
+    ///
+    /// A target that names or selects one outside its scopes is denied. Any other is narrowed.
+    pub fn namespaces<'a>(
+        &self,
+        all: impl IntoIterator<Item = &'a NamespaceMeta>,
+        policy: &Policy,
+        scopes: &Scopes,
+    ) -> Result<Vec<&'a NamespaceMeta>, Finding> {
+        let chooses = !self.included.is_empty() || self.spec.namespace_selector.is_some();
+        let only = self.home.as_ref().filter(|_| !chooses && self.account(policy).is_some());
+        let (allowed, denied): (Vec<_>, Vec<_>) = (all.into_iter())
+            .filter(|it| policy.watches(&it.name) && only.is_none_or(|home| *home == it.name))
+            .filter(|it| self.wants(it))
+            .partition(|it| scopes.allows_namespace(&it.name));
+        let Some(first) = denied.first().filter(|_| chooses) else { return Ok(allowed) };
+        let field =
+            if self.included.is_empty() { "namespaceSelector" } else { "includedNamespaces" };
+        let message = match denied.len() - 1 {
+            0 => format!("a scope does not allow the namespace {}", first.name),
+            more => format!("a scope does not allow the namespace {}, nor {more} more", first.name),
+        };
+        Err(Finding::error(Reason::ScopeNamespaceDenied, format!("spec.{field}"), message))
+    }
+
+    fn wants(&self, NamespaceMeta { name, labels, .. }: &NamespaceMeta) -> bool {
+        (self.included.is_empty() || self.included.contains(name))
+            && self.spec.namespace_selector.as_ref().is_none_or(|it| it.matches(labels))
+            && !self.excluded.contains(name)
+            && !self.spec.namespace_exclude_selector.as_ref().is_some_and(|it| it.matches(labels))
+    }
+
+    /// Whether it collects this object of one of its [namespaces](Self::namespaces), or of none
+    /// for a cluster-scoped kind.
+    pub fn selects(
+        &self,
+        object: &Object,
+        namespace: Option<&NamespaceMeta>,
+        profile: &CompiledProfile,
+    ) -> bool {
+        let labels = LazyCell::new(|| object.labels());
+        let matches = |rule: &Rule| {
+            let of_namespace = rule.namespaces.as_ref().zip(namespace);
+            of_namespace.is_none_or(|(selector, namespace)| selector.matches(&namespace.labels))
+                && rule.labels.matches(&labels)
+                && rule.policy.as_ref().is_none_or(|policy| profile.matches(policy, object))
+        };
+        let any_rule = || fuel::limit(fuel::PER_OBJECT, || self.rules.iter().any(matches));
+        (self.names.is_empty() || self.names.contains(object.name()))
+            && self.is_watched(object, namespace)
+            && self.spec.label_selector.as_ref().is_none_or(|selector| selector.matches(&labels))
+            && (self.rules.is_empty() || any_rule() == Ok(true))
+    }
+
+    fn is_watched(&self, object: &Object, namespace: Option<&NamespaceMeta>) -> bool {
+        let choice = || {
+            let own = object.metadata("labels", WATCH).and_then(|value| opts_in(&value));
+            own.or_else(|| namespace?.opts_in())
+        };
+        match self.spec.watch_mode {
+            WatchMode::All => choice().unwrap_or(true),
+            WatchMode::OptIn => choice().unwrap_or(false),
+            WatchMode::Always => true,
+        }
+    }
+}
+
+/// What a watch label or annotation says. Any other value says nothing.
+fn opts_in(value: &str) -> Option<bool> {
+    match value {
+        "enabled" => Some(true),
+        "disabled" => Some(false),
+        _ => None,
+    }
+}

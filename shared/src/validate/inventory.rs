@@ -1,0 +1,78 @@
+//! Inventories, and references to sinks.
+
+use std::collections::HashMap;
+
+use super::{Findings, Surroundings, names, scope, selector};
+use crate::api::{DEFAULT_EXPORT_INTERVAL, InventorySpec, Reason};
+
+/// Each has an entry in the status, which must stay small.
+const MAX_SINKS: usize = 20;
+
+pub(super) fn validate(
+    spec: &InventorySpec,
+    namespace: Option<&str>,
+    around: &dyn Surroundings,
+    findings: &mut Findings,
+) {
+    let (policy, scopes) = (around.policy(), around.scopes(namespace));
+    if let Some(name) = &spec.sink_namespace {
+        names::NAMESPACE.check("spec.sinkNamespace", name, findings);
+    }
+    let count = spec.sink_refs.len();
+    if count > MAX_SINKS {
+        findings.error("spec.sinkRefs", format!("has {count} sinks; the limit is {MAX_SINKS}"));
+    }
+    let home = namespace.or(spec.sink_namespace.as_deref()).unwrap_or(&policy.namespace);
+    let sinks = &spec.sink_refs[..count.min(MAX_SINKS)];
+    for (index, sink) in sinks.iter().enumerate() {
+        let (field, name) = (format!("spec.sinkRefs[{index}]"), sink.name());
+        if findings.is_settled(&format!("{field}.name")) {
+            continue;
+        }
+        if sink_reference(&field, home, name, around, findings) && !scopes.allows_sink(name) {
+            let message = format!("the sink {name} is not in the sinkRefs of every scope");
+            findings.deny(Reason::ScopeSinkDenied, &field, message);
+        }
+        let field = format!("{field}.exportMinInterval");
+        scope::interval(&field, sink.export_min_interval(), &scopes, findings);
+    }
+    repeats("spec.sinkRefs", sinks.iter().map(|sink| sink.name()), findings);
+
+    names::RESOURCE.check_all("spec.targetRefs", &spec.target_refs, findings);
+    repeats("spec.targetRefs", spec.target_refs.iter().map(String::as_str), findings);
+    selector::validate("spec.targetSelector", spec.target_selector.as_ref(), findings);
+
+    // The API server fills in the default, so it cannot be told from a choice, and is raised too.
+    let chosen = Some(spec.export_min_interval).filter(|it| *it != DEFAULT_EXPORT_INTERVAL);
+    scope::interval("spec.exportMinInterval", chosen, &scopes, findings);
+    let cap = policy.max_export_bytes;
+    if spec.max_export_bytes.is_some_and(|bytes| !(1..=cap).contains(&bytes)) {
+        let message = format!("must be from 1 to {cap}, the operator's --max-export-bytes");
+        findings.error("spec.maxExportBytes", message);
+    }
+}
+
+/// Whether a sink could have this name. One that does not exist yet gets a warning.
+pub(super) fn sink_reference(
+    field: &str,
+    namespace: &str,
+    name: &str,
+    around: &dyn Surroundings,
+    findings: &mut Findings,
+) -> bool {
+    let is_name = names::RESOURCE.check(field, name, findings);
+    if is_name && !around.has_sink(namespace, name) {
+        findings.warn(field, format!("there is no KollectSink {name} in {namespace} yet"));
+    }
+    is_name
+}
+
+fn repeats<'a>(field: &str, names: impl Iterator<Item = &'a str>, findings: &mut Findings) {
+    let mut seen = HashMap::new();
+    for (index, name) in names.enumerate().filter(|(_, name)| !name.is_empty()) {
+        let first = *seen.entry(name).or_insert(index);
+        if first != index && !findings.is_full() {
+            findings.error(format!("{field}[{index}]"), format!("repeats {field}[{first}]"));
+        }
+    }
+}

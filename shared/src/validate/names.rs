@@ -1,0 +1,99 @@
+//! Kubernetes' rules for names. A reference that breaks them could never match anything.
+
+use std::fmt::Display;
+
+use super::Findings;
+use crate::api::Gvk;
+
+/// What one sort of name looks like.
+pub(super) struct Syntax {
+    holds: fn(&str) -> bool,
+    rule: &'static str,
+}
+
+pub(super) const NAMESPACE: Syntax = Syntax {
+    holds: |text| text.len() <= 63 && is_dns_label(text),
+    rule: "is not a valid namespace: use 1 to 63 lower-case letters, digits and inner `-`",
+};
+
+pub(super) const RESOURCE: Syntax = Syntax {
+    holds: is_subdomain,
+    rule: "is not a valid name: use 1 to 253 lower-case letters, digits, and inner `-` and `.`",
+};
+
+/// The name of an object of any kind. RBAC's, such as `system:node`, are the least restricted.
+pub(super) const OBJECT: Syntax = Syntax {
+    holds: |text| !matches!(text, "" | "." | "..") && !text.contains(['/', '%']),
+    rule: "is not the name of an object: it must not be empty, nor hold `/` or `%`",
+};
+
+pub(super) const LABEL_KEY: Syntax = Syntax {
+    holds: |text| match text.split_once('/') {
+        Some((prefix, name)) => is_subdomain(prefix) && is_word(name),
+        None => is_word(text),
+    },
+    rule: "is not a valid key: use 1 to 63 letters, digits, and inner `-`, `_` and `.`, \
+           after an optional prefix such as `example.com/`",
+};
+
+pub(super) const LABEL_VALUE: Syntax = Syntax {
+    holds: |text| text.is_empty() || is_word(text),
+    rule: "is not a valid label value: use at most 63 letters, digits, and inner `-`, `_` and `.`",
+};
+
+impl Syntax {
+    /// Whether `text` is such a name. If not, that is an error on `field`.
+    pub fn check(&self, field: impl Display, text: &str, findings: &mut Findings) -> bool {
+        let holds = (self.holds)(text);
+        if !holds && !findings.is_full() {
+            let hint = if text.contains('*') { "; wildcards are not supported" } else { "" };
+            findings.error(field.to_string(), format!("{}{hint}", self.rule));
+        }
+        holds
+    }
+
+    pub fn check_all(&self, field: impl Display, texts: &[String], findings: &mut Findings) {
+        for (index, text) in texts.iter().enumerate() {
+            self.check(format_args!("{field}[{index}]"), text, findings);
+        }
+    }
+}
+
+/// Whether a cluster could serve this kind. If not, that is an error below `field`.
+pub(super) fn gvk(field: impl Display, gvk: &Gvk, findings: &mut Findings) -> bool {
+    const GROUP: Syntax = Syntax {
+        holds: |text| text.is_empty() || is_subdomain(text),
+        rule: "must be what `apiVersion` has before its `/`, such as `apps`",
+    };
+    const VERSION: Syntax = Syntax {
+        holds: |text| text.len() <= 63 && is_dns_label(text),
+        rule: "must be a version such as `v1`; what `apiVersion` has before its `/` goes in `group`",
+    };
+    const KIND: Syntax = Syntax {
+        holds: |text| text.len() <= 63 && is_dns_label(&text.to_ascii_lowercase()),
+        rule: "must be a kind such as `Deployment`",
+    };
+    GROUP.check(format_args!("{field}.group"), &gvk.group, findings)
+        & VERSION.check(format_args!("{field}.version"), &gvk.version, findings)
+        & KIND.check(format_args!("{field}.kind"), &gvk.kind, findings)
+}
+
+fn is_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_label)
+}
+
+fn is_dns_label(text: &str) -> bool {
+    has_plain_ends(text)
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+}
+
+fn is_word(text: &str) -> bool {
+    text.len() <= 63
+        && has_plain_ends(text)
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+fn has_plain_ends(text: &str) -> bool {
+    let plain = |c: char| c.is_ascii_alphanumeric();
+    text.starts_with(plain) && text.ends_with(plain)
+}

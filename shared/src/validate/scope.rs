@@ -1,0 +1,33 @@
+//! Scopes, and the floor that they put under intervals.
+
+use super::{Findings, names};
+use crate::{
+    api::{GoDuration, ScopeSpec},
+    scope::Scopes,
+};
+
+pub(super) fn validate(spec: &ScopeSpec, findings: &mut Findings) {
+    for (field, kinds) in
+        [("allowedGVKs", &spec.allowed_gvks), ("allowResourceExport", &spec.allow_resource_export)]
+    {
+        for (index, gvk) in kinds.iter().enumerate() {
+            names::gvk(format_args!("spec.{field}[{index}]"), gvk, findings);
+        }
+    }
+    names::NAMESPACE.check_all("spec.allowedNamespaces", &spec.allowed_namespaces, findings);
+    names::NAMESPACE.check_all("spec.deniedNamespaces", &spec.denied_namespaces, findings);
+    names::RESOURCE.check_all("spec.sinkRefs", &spec.sink_refs, findings);
+}
+
+/// Rejects an interval below the scopes' floor. `0s` is raised to the floor instead.
+pub(super) fn interval(
+    field: &str,
+    interval: Option<GoDuration>,
+    scopes: &Scopes,
+    findings: &mut Findings,
+) {
+    let floor = GoDuration(scopes.min_export_interval());
+    if interval.is_some_and(|interval| !interval.0.is_zero() && interval < floor) {
+        findings.error(field, format!("is below {floor}, the minExportInterval of a scope"));
+    }
+}

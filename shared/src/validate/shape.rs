@@ -1,0 +1,197 @@
+//! Field names and types, checked against the schema that the CRDs are generated from.
+//!
+//! serde would stop at the first fault. This walk reports each, and puts a stand-in where a value
+//! is unusable, so that the rules for the rest of the resource can still be applied.
+
+use std::{collections::BTreeMap, fmt::Display};
+
+use serde_json::{Map, Value};
+
+use super::Findings;
+use crate::{
+    api::{GoDuration, Kind},
+    schema::{Field, Shape},
+    suggest::{closest, did_you_mean},
+};
+
+const MAX_INTERVAL: GoDuration = GoDuration::from_secs(24 * 60 * 60);
+
+/// A `spec` that decodes, unless too little of it is left to judge.
+pub(super) fn mend(kind: Kind, spec: &Value, findings: &mut Findings) -> Option<Value> {
+    if spec.is_null() {
+        findings.error("spec", "is required");
+        return None;
+    }
+    Walk { kind, findings }.value(&"spec", &kind.spec().shape, spec)
+}
+
+/// Why a value is not of the `expected` type.
+pub(super) fn mismatch(expected: &str, value: &Value) -> String {
+    let (found, hint) = match (value, expected) {
+        (Value::Bool(_), "a string") => {
+            ("a boolean", "; quote it, since YAML reads y, n, yes, no, on and off as booleans")
+        }
+        (Value::Number(_), "a string") => ("a number", "; quote it"),
+        (Value::Object(_), "a string") => {
+            ("a map", "; quote text that starts with `{` or holds `: `")
+        }
+        (Value::String(_), "true or false" | "a whole number") => {
+            ("a string", "; write it without quotes")
+        }
+        (Value::Null, _) => ("empty", ""),
+        (Value::Bool(_), _) => ("a boolean", ""),
+        (Value::Number(_), _) => ("a number", ""),
+        (Value::String(_), _) => ("a string", ""),
+        (Value::Array(_), _) => ("a list", ""),
+        (Value::Object(_), _) => ("a map", ""),
+    };
+    format!("must be {expected}, but is {found}{hint}")
+}
+
+struct Walk<'a> {
+    kind: Kind,
+    findings: &'a mut Findings,
+}
+
+impl Walk<'_> {
+    fn reject(&mut self, at: &dyn Display, message: impl Into<String>) -> Option<Value> {
+        self.findings.error(at.to_string(), message);
+        self.findings.settle(at.to_string());
+        None
+    }
+
+    fn value(&mut self, at: &dyn Display, shape: &Shape, value: &Value) -> Option<Value> {
+        match (shape, value) {
+            _ if self.findings.is_full() => None,
+            (Shape::Object(fields), Value::Object(given)) => Some(self.object(at, fields, given)),
+            (Shape::NameOr(object), Value::Object(_)) => self.value(at, object, value),
+            (Shape::Map, Value::Object(given)) => Some(self.map(at, given)),
+            (Shape::List(item), Value::Array(given)) => Some(self.list(at, item, given)),
+            (Shape::Enum(variants), Value::String(word)) => self.variant(at, variants, word),
+            (Shape::Duration { interval }, Value::String(text)) => match text.parse::<GoDuration>()
+            {
+                Ok(duration) if *interval && duration > MAX_INTERVAL => {
+                    self.reject(at, format!("must be at most {MAX_INTERVAL}"))
+                }
+                Ok(_) => Some(value.clone()),
+                Err(error) => self.reject(at, error.to_string()),
+            },
+            (Shape::Count { max }, Value::Number(number)) => match number.as_i64() {
+                Some(count) if (0..=*max).contains(&count) => Some(value.clone()),
+                _ => self.reject(at, format!("must be a whole number from 0 to {max}")),
+            },
+            (Shape::Text | Shape::Time | Shape::NameOr(_), Value::String(_))
+            | (Shape::Flag, Value::Bool(_)) => Some(value.clone()),
+            _ => self.reject(at, mismatch(expected(shape), value)),
+        }
+    }
+
+    fn object(
+        &mut self,
+        at: &dyn Display,
+        fields: &BTreeMap<String, Field>,
+        given: &Map<String, Value>,
+    ) -> Value {
+        for name in given.keys().filter(|name| !fields.contains_key(*name)) {
+            if self.findings.is_full() {
+                break;
+            }
+            self.unknown(at, name, fields);
+            let meant = closest(name, fields.keys().map(String::as_str));
+            if let Some(meant) = meant.filter(|meant| !given.contains_key(*meant)) {
+                self.findings.settle(format!("{at}.{meant}"));
+            }
+        }
+        let mut mended = Map::new();
+        for (name, field) in fields {
+            let at = format_args!("{at}.{name}");
+            // The API server drops a null, as if the field had not been written.
+            let value = match given.get(name).filter(|value| !value.is_null()) {
+                Some(value) => self.value(&at, &field.shape, value),
+                None if field.required => self.reject(&at, "is required"),
+                None => None,
+            };
+            let value = value.or_else(|| field.required.then(|| stand_in(&field.shape)));
+            mended.extend(value.map(|value| (name.clone(), value)));
+        }
+        mended.into()
+    }
+
+    fn unknown(&mut self, at: &dyn Display, name: &str, fields: &BTreeMap<String, Field>) {
+        let known = || fields.keys().map(String::as_str);
+        let field = format!("{at}.{name}");
+        let hint = match (self.kind, field.as_str(), did_you_mean(name, known())) {
+            (Kind::ClusterTarget, "spec.serviceAccountName", _) => {
+                "; only a KollectTarget runs under a ServiceAccount".into()
+            }
+            (Kind::Inventory, "spec.sinkNamespace", _) => {
+                "; a KollectInventory writes to the sinks of its own namespace".into()
+            }
+            (.., hint) if hint.is_empty() => {
+                format!("; {at} takes {}", known().collect::<Vec<_>>().join(", "))
+            }
+            (.., hint) => hint,
+        };
+        self.findings.error(field, format!("unknown field{hint}"));
+    }
+
+    fn map(&mut self, at: &dyn Display, given: &Map<String, Value>) -> Value {
+        let entries = given.iter().filter_map(|(key, value)| {
+            let at = format_args!("{at}[{key}]");
+            if value.is_null() {
+                let message = "has no value, so it is dropped and selects everything; write \"\"";
+                self.findings.warn(at.to_string(), message);
+                return None;
+            }
+            Some((key.clone(), self.value(&at, &Shape::Text, value)?))
+        });
+        Value::Object(entries.collect())
+    }
+
+    fn list(&mut self, at: &dyn Display, item: &Shape, given: &[Value]) -> Value {
+        let items = given.iter().enumerate().map_while(|(index, value)| {
+            let value = self.value(&format_args!("{at}[{index}]"), item, value);
+            (!self.findings.is_full()).then(|| value.unwrap_or_else(|| stand_in(item)))
+        });
+        items.collect()
+    }
+
+    /// A misspelt variant is rejected, and the rest is judged as its author meant it.
+    fn variant(&mut self, at: &dyn Display, all: &[(String, String)], word: &str) -> Option<Value> {
+        let names = || all.iter().map(|(name, _)| name.as_str());
+        if names().any(|name| name == word) {
+            return Some(word.into());
+        }
+        let choices = names().collect::<Vec<_>>().join(", ");
+        self.reject(at, format!("must be one of {choices}{}", did_you_mean(word, names())));
+        closest(word, names()).map(Value::from)
+    }
+}
+
+fn expected(shape: &Shape) -> &'static str {
+    match shape {
+        Shape::Object(_) | Shape::Map => "a map",
+        Shape::List(_) => "a list",
+        Shape::Enum(_) | Shape::Text | Shape::Time => "a string",
+        Shape::Duration { .. } => "a duration such as 30s or 1h30m",
+        Shape::Count { .. } => "a whole number",
+        Shape::Flag => "true or false",
+        Shape::NameOr(_) => "a name, or a map with `name`",
+    }
+}
+
+/// Some value of this shape.
+fn stand_in(shape: &Shape) -> Value {
+    match shape {
+        Shape::Object(fields) => (fields.iter().filter(|(_, field)| field.required))
+            .map(|(name, field)| (name.clone(), stand_in(&field.shape)))
+            .collect(),
+        Shape::Map => Map::new().into(),
+        Shape::List(_) => Value::Array(Vec::new()),
+        Shape::Enum(variants) => variants.first().map(|(name, _)| name.as_str()).into(),
+        Shape::Text | Shape::Time | Shape::NameOr(_) => "".into(),
+        Shape::Duration { .. } => "0s".into(),
+        Shape::Count { .. } => 0.into(),
+        Shape::Flag => false.into(),
+    }
+}

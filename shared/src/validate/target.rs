@@ -1,0 +1,132 @@
+//! Targets.
+
+use super::{Findings, Surroundings, names, selector};
+use crate::{
+    api::{Gvk, Kind, Reason, ResourceRule, TargetSpec},
+    fuel::Fuel,
+    policy::Policy,
+    profile::Predicate,
+    scope::Scopes,
+    selection::CompiledTarget,
+};
+
+/// Every rule may run on every object, in a process that tenants share.
+const MAX_RULES: usize = 256;
+
+/// The target's compiled form, which must not run if there are errors.
+pub(super) fn compile(
+    spec: TargetSpec,
+    namespace: Option<&str>,
+    around: &dyn Surroundings,
+    findings: &mut Findings,
+) -> CompiledTarget {
+    let scopes = around.scopes(namespace);
+    let gvk = profile_gvk(&spec.profile_ref, namespace, around, findings);
+    if let Some(gvk) = &gvk {
+        check_kind("spec.profileRef", gvk, &scopes, findings);
+    }
+    check_included(&spec.included_namespaces, around.policy(), &scopes, findings);
+    names::NAMESPACE.check_all("spec.excludedNamespaces", &spec.excluded_namespaces, findings);
+    for (field, selector) in [
+        ("spec.namespaceSelector", &spec.namespace_selector),
+        ("spec.namespaceExcludeSelector", &spec.namespace_exclude_selector),
+        ("spec.labelSelector", &spec.label_selector),
+    ] {
+        selector::validate(field, selector.as_ref(), findings);
+    }
+    if spec.namespace_exclude_selector == Some(Default::default()) && !findings.has_errors() {
+        findings.warn("spec.namespaceExcludeSelector", "is empty, so it excludes every namespace");
+    }
+    names::OBJECT.check_all("spec.names", &spec.names, findings);
+    if let Some(account) = &spec.service_account_name {
+        names::RESOURCE.check("spec.serviceAccountName", account, findings);
+    }
+    let predicates = compile_rules(&spec.resource_rules, gvk.as_ref(), &scopes, findings);
+    CompiledTarget::new(spec, namespace, predicates)
+}
+
+fn profile_gvk(
+    name: &str,
+    namespace: Option<&str>,
+    around: &dyn Surroundings,
+    findings: &mut Findings,
+) -> Option<Gvk> {
+    if !names::RESOURCE.check("spec.profileRef", name, findings) {
+        return None;
+    }
+    let gvk = around.profile_gvk(namespace, name);
+    if gvk.is_none() {
+        let profile = match namespace {
+            Some(namespace) => format!("{} {name} in {namespace}", Kind::Profile),
+            None => format!("{} {name}", Kind::ClusterProfile),
+        };
+        findings.warn("spec.profileRef", format!("there is no {profile} yet"));
+    }
+    gvk
+}
+
+fn check_kind(field: &str, gvk: &Gvk, scopes: &Scopes, findings: &mut Findings) {
+    if !scopes.allows_gvk(gvk) {
+        let message = format!("the kind {gvk} is not in the allowedGVKs of every scope");
+        findings.deny(Reason::ScopeGVKDenied, field, message);
+    }
+}
+
+fn check_included(included: &[String], policy: &Policy, scopes: &Scopes, findings: &mut Findings) {
+    for (index, name) in included.iter().enumerate() {
+        let field = format_args!("spec.includedNamespaces[{index}]");
+        if findings.is_full() || !names::NAMESPACE.check(field, name, findings) {
+            continue;
+        }
+        if !scopes.allows_namespace(name) {
+            let message = format!("a scope does not allow the namespace {name}");
+            findings.deny(Reason::ScopeNamespaceDenied, field.to_string(), message);
+        } else if !policy.watches(name) {
+            let message = format!("{name} is outside the operator's --watch-namespaces");
+            findings.warn(field.to_string(), message);
+        }
+    }
+}
+
+/// Each rule's `matchPolicy`. `gvk` is the profile's, if that exists.
+fn compile_rules(
+    rules: &[ResourceRule],
+    gvk: Option<&Gvk>,
+    scopes: &Scopes,
+    findings: &mut Findings,
+) -> Vec<Option<Predicate>> {
+    if rules.len() > MAX_RULES {
+        let message = format!("has {} rules; the limit is {MAX_RULES}", rules.len());
+        findings.error("spec.resourceRules", message);
+        return Vec::new();
+    }
+    let fuel = Fuel::default();
+    let compile = |(index, rule): (usize, &ResourceRule)| {
+        let field = format!("spec.resourceRules[{index}]");
+        check_rule(&field, rule, gvk, scopes, findings);
+        Predicate::compile(rule.match_policy.as_ref()?, &fuel)
+            .map_err(|cause| findings.error(format!("{field}.matchPolicy"), cause))
+            .ok()
+    };
+    rules.iter().enumerate().map(compile).collect()
+}
+
+fn check_rule(
+    field: &str,
+    rule: &ResourceRule,
+    gvk: Option<&Gvk>,
+    scopes: &Scopes,
+    findings: &mut Findings,
+) {
+    let kind_field = format!("{field}.gvk");
+    match (names::gvk(&kind_field, &rule.gvk, findings), gvk) {
+        (true, Some(gvk)) if *gvk != rule.gvk => {
+            findings.error(kind_field, format!("is {}, but the profile collects {gvk}", rule.gvk));
+        }
+        (true, None) => check_kind(&kind_field, &rule.gvk, scopes, findings),
+        _ => {}
+    }
+    let of_namespace = format!("{field}.namespaceSelector");
+    selector::validate(&of_namespace, rule.namespace_selector.as_ref(), findings);
+    selector::terms(field, &rule.match_labels, &rule.match_expressions, findings);
+}
