@@ -9,6 +9,7 @@ pub mod document;
 mod expression;
 mod fuel;
 mod json;
+pub mod manifest;
 pub mod object;
 pub mod policy;
 pub mod profile;

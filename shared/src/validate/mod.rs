@@ -1,5 +1,6 @@
 //! The verdict on a resource: the one code path of the webhook, `check` and the collector.
 
+mod envelope;
 mod finding;
 mod inventory;
 mod names;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use self::envelope::envelope;
 pub use self::finding::{Finding, Findings, Severity};
 use crate::{
     api::{ConnectionTestSpec, Gvk, InventorySpec, Kind, Reason, ScopeSpec, SinkSpec},

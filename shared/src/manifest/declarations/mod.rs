@@ -1,0 +1,164 @@
+//! The Kollect resources of some files, judged as if those files were the whole cluster.
+
+mod identify;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::Deserialize;
+
+use self::identify::{Identity, identify};
+use super::{Located, Manifest, Unreadable};
+use crate::{
+    api::{Gvk, Kind, Reason, ScopeSpec},
+    policy::Policy,
+    scope::Scopes,
+    validate::{self, Admitted, Finding, Findings, Review, Severity, Surroundings},
+};
+
+/// The most that an API server takes in one request.
+const MAX_REQUEST_BYTES: usize = 3 << 20;
+
+/// A resource that a cluster would admit.
+pub struct Declared {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its namespace, for a namespaced kind.
+    pub namespace: Option<String>,
+    /// Its name.
+    pub name: String,
+    /// What may run.
+    pub admitted: Admitted,
+    /// Where it is written.
+    pub manifest: Manifest,
+}
+
+/// The verdicts on some files.
+pub struct Declarations {
+    /// Every error and warning, by file and line.
+    pub findings: Vec<Located>,
+    /// The admitted resources, by kind, namespace and name. Of two with one name the later counts.
+    pub admitted: Vec<Declared>,
+    /// How many Kollect resources the files hold, admitted or not.
+    pub count: usize,
+    policy: Policy,
+    scopes: BTreeMap<Option<String>, BTreeMap<String, ScopeSpec>>,
+    /// What references can find, with a profile's kind. A rejected resource is here too, so that
+    /// its faults are not echoed by everything that refers to it.
+    known: BTreeMap<Key, Option<Gvk>>,
+}
+
+type Key = (Kind, Option<String>, String);
+
+impl Declarations {
+    /// Reads and judges these files and folders. A resource that names no namespace is in
+    /// `default_namespace`.
+    pub fn read(
+        paths: &[PathBuf],
+        policy: &Policy,
+        default_namespace: &str,
+    ) -> Result<Self, Unreadable> {
+        let (mut resources, mut findings) = (Vec::new(), Vec::new());
+        let mut misnamed = 0;
+        super::read(paths, |read| match read {
+            Ok(manifest) => match identify(&manifest, &mut findings) {
+                Identity::Resource(kind) => {
+                    resources.push((key(kind, &manifest, default_namespace), manifest))
+                }
+                Identity::Misnamed => misnamed += 1,
+                Identity::Foreign => {}
+            },
+            Err(malformed) => findings.push(malformed),
+        })?;
+        let count = resources.len() + misnamed;
+        let (admitted, scopes, known) = Default::default();
+        let mut all = Self { findings, admitted, count, policy: policy.clone(), scopes, known };
+        all.judge(resources);
+        all.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        Ok(all)
+    }
+
+    /// Whether a file or a resource is rejected.
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(Located::is_error)
+    }
+
+    fn judge(&mut self, mut resources: Vec<(Key, Manifest)>) {
+        for (key, manifest) in &resources {
+            let gvk = manifest.built.root.get("spec").and_then(|spec| spec.get("targetGVK"));
+            let gvk = gvk.and_then(|gvk| Gvk::deserialize(serde_json::to_value(gvk).ok()?).ok());
+            self.known.insert(key.clone(), gvk);
+        }
+        // Scopes come first, because they bear on every other verdict.
+        resources.sort_by_key(|((kind, ..), _)| !matches!(kind, Kind::Scope | Kind::ClusterScope));
+        let mut standing = BTreeMap::new();
+        for (key, manifest) in resources {
+            let Review { findings, admitted } = self.review(&key, &manifest);
+            self.findings.extend(findings.iter().map(|finding| manifest.locate(finding)));
+            let Some(admitted) = admitted else { continue };
+            let (kind, namespace, name) = key.clone();
+            if let Admitted::Scope(spec) = &admitted {
+                self.scopes
+                    .entry(namespace.clone())
+                    .or_default()
+                    .insert(name.clone(), spec.clone());
+            }
+            let later = format!("{}:{}", manifest.file, manifest.line());
+            let declared = Declared { kind, namespace, name, admitted, manifest };
+            if let Some(Declared { manifest, .. }) = standing.insert(key, declared) {
+                let message = format!("is replaced by the resource of the same name at {later}");
+                self.findings.push(manifest.remark(manifest.line(), Severity::Warning, message));
+            }
+        }
+        self.admitted = standing.into_values().collect();
+    }
+
+    fn review(&self, (kind, namespace, _): &Key, manifest: &Manifest) -> Review {
+        let refusal = match manifest.built.size.values {
+            ..=validate::MAX_VALUES if manifest.json().len() <= MAX_REQUEST_BYTES => None,
+            ..=validate::MAX_VALUES => Some("is larger than the 3 MiB that an API server takes"),
+            _ => Some("holds more than 200,000 keys and values"),
+        };
+        if let Some(message) = refusal {
+            return Review {
+                findings: vec![Finding::error(Reason::InvalidSpec, "", message)],
+                admitted: None,
+            };
+        }
+        let (mut value, mut around_spec) = (manifest.value(), Findings::default());
+        validate::envelope(*kind, &value, &mut around_spec);
+        if let Some(metadata) = value.get_mut("metadata").and_then(|it| it.as_object_mut()) {
+            metadata.insert("namespace".into(), namespace.clone().into());
+        }
+        let Review { findings, admitted } = validate::review(*kind, &value, self);
+        let admitted = admitted.filter(|_| !around_spec.has_errors());
+        Review { findings: [around_spec.into_vec(), findings].concat(), admitted }
+    }
+}
+
+fn key(kind: Kind, manifest: &Manifest, default_namespace: &str) -> Key {
+    let field = |name| manifest.text(&["metadata", name]).filter(|text| !text.is_empty());
+    let namespace = kind.is_namespaced().then(|| field("namespace").unwrap_or(default_namespace));
+    // The API server makes each generated name unique.
+    let generated = || format!("{}{}", field("generateName").unwrap_or_default(), manifest.line());
+    (kind, namespace.map(Into::into), field("name").map_or_else(generated, Into::into))
+}
+
+impl Surroundings for Declarations {
+    fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    fn scopes(&self, namespace: Option<&str>) -> Scopes {
+        let own = namespace.and_then(|namespace| self.scopes.get(&Some(namespace.into())));
+        own.into_iter().chain(self.scopes.get(&None)).flat_map(BTreeMap::values).cloned().collect()
+    }
+
+    fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk> {
+        let kind = if namespace.is_some() { Kind::Profile } else { Kind::ClusterProfile };
+        self.known.get(&(kind, namespace.map(Into::into), name.into()))?.clone()
+    }
+
+    fn has_sink(&self, namespace: &str, name: &str) -> bool {
+        self.known.contains_key(&(Kind::Sink, Some(namespace.into()), name.into()))
+    }
+}

@@ -1,0 +1,172 @@
+//! Manifests in files, read as kubectl reads them, with the line of every field.
+//!
+//! Reading is streamed: a file, or a list within one, costs the memory of its largest object.
+
+mod build;
+mod declarations;
+mod files;
+mod json;
+mod located;
+mod node;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod text;
+mod yaml;
+
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use serde_json::Value;
+
+use self::{
+    build::{Builder, Built},
+    text::Text,
+};
+pub use self::{
+    declarations::{Declarations, Declared},
+    files::Unreadable,
+    located::Located,
+};
+use crate::{
+    api::Gvk,
+    validate::{Finding, Severity},
+};
+
+/// One document of a file, or one item of a list.
+#[derive(Clone)]
+pub struct Manifest {
+    /// The path that it was read from.
+    pub file: Arc<str>,
+    /// Whether that file only happened to be in a folder.
+    is_incidental: bool,
+    built: Built,
+}
+
+/// Why a file was not read to its end.
+enum Stop {
+    Io(io::Error),
+    Invalid { line: usize, cause: String },
+}
+
+impl Stop {
+    fn at(line: usize, cause: impl Into<String>) -> Self {
+        Self::Invalid { line, cause: cause.into() }
+    }
+}
+
+/// Hands each manifest in these files and folders to `visit`. The path `-` is standard input.
+///
+/// A file that is not valid YAML or JSON ends with an error, and the next file is read.
+pub fn read(
+    paths: &[PathBuf],
+    mut visit: impl FnMut(Result<Manifest, Located>),
+) -> Result<(), Unreadable> {
+    for file in files::find(paths)? {
+        (file.open())
+            .and_then(|mut bytes| read_one(file.name(), file.is_incidental, &mut bytes, &mut visit))
+            .map_err(|error| Unreadable::new(&file.path, error))?;
+    }
+    Ok(())
+}
+
+/// The same as [`read`], for bytes that are at hand.
+pub fn read_from(
+    name: &str,
+    mut bytes: impl Read,
+    mut visit: impl FnMut(Result<Manifest, Located>),
+) -> io::Result<()> {
+    read_one(name.into(), false, &mut bytes, &mut visit)
+}
+
+fn read_one(
+    file: Arc<str>,
+    is_incidental: bool,
+    bytes: &mut dyn Read,
+    visit: &mut dyn FnMut(Result<Manifest, Located>),
+) -> io::Result<()> {
+    let mut emit = |built| visit(Ok(Manifest { file: file.clone(), is_incidental, built }));
+    let (mut text, mut builder) = (Text::new(bytes), Builder::new(&mut emit));
+    let outcome = text.rest().map(json::is_json).and_then(|is_json| match is_json {
+        true => json::parse(&mut text, &mut builder),
+        false => yaml::parse(&mut text, &mut builder),
+    });
+    match outcome {
+        Ok(()) => {}
+        Err(Stop::Io(error)) => return Err(error),
+        Err(Stop::Invalid { line, cause }) => {
+            visit(Err(Located::in_file(&file, line, Severity::Error, cause)));
+        }
+    }
+    Ok(())
+}
+
+impl Manifest {
+    /// The line that it starts on.
+    pub fn line(&self) -> usize {
+        self.built.root.line
+    }
+
+    /// The line of a field such as `spec.names[2]`, or else of its nearest parent.
+    pub fn line_of(&self, field: &str) -> usize {
+        self.built.root.line_of(&format!(".{field}"))
+    }
+
+    /// The string at the end of these keys.
+    pub fn text(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter().try_fold(&self.built.root, |node, key| node.get(key))?.text()
+    }
+
+    /// Its kind, if it has both `apiVersion` and `kind`.
+    pub fn gvk(&self) -> Option<Gvk> {
+        let field = |key| self.text(&[key]).filter(|text| !text.is_empty());
+        Some(Gvk::of(field("apiVersion")?, field("kind")?))
+    }
+
+    /// Its compact JSON, with sorted keys.
+    pub fn json(&self) -> String {
+        // Every key is a string and every number finite, so neither conversion can fail.
+        serde_json::to_string(&self.built.root).unwrap_or_default()
+    }
+
+    /// Its tree.
+    pub fn value(&self) -> Value {
+        serde_json::to_value(&self.built.root).unwrap_or_default()
+    }
+
+    /// A finding about this manifest, with its place.
+    pub fn locate(&self, finding: &Finding) -> Located {
+        let Finding { severity, field, message, .. } = finding;
+        Located { field: field.clone(), ..self.remark(self.line_of(field), *severity, message) }
+    }
+
+    /// What to report if this is no Kubernetes object. Folders hold other files too, such as a
+    /// chart's values, and those are passed over in silence.
+    pub fn stray(&self) -> Option<Located> {
+        if self.gvk().is_some() || self.is_incidental {
+            return None;
+        }
+        let (severity, message) = match self.built.root.is_map() {
+            true => {
+                (Severity::Warning, "this has no `apiVersion` or no `kind`, and is passed over")
+            }
+            false => {
+                (Severity::Error, "expected an object with `apiVersion` and `kind`, or a List")
+            }
+        };
+        Some(self.remark(self.line(), severity, message))
+    }
+
+    fn remark(&self, line: usize, severity: Severity, message: impl Into<String>) -> Located {
+        // Both are repeated in every finding.
+        let short = |keys| self.text(keys).unwrap_or_default().chars().take(253).collect();
+        Located {
+            kind: short(&["kind"]),
+            name: short(&["metadata", "name"]),
+            ..Located::in_file(&self.file, line, severity, message)
+        }
+    }
+}
