@@ -85,6 +85,14 @@ impl CompiledProfile {
         &self.columns
     }
 
+    /// The field of the spec that gives this key of a row its value.
+    pub fn field_of(&self, key: &str) -> String {
+        match self.attributes.iter().position(|attribute| attribute.name == key) {
+            Some(index) => format!("spec.attributes[{index}].path"),
+            None => "spec.export.prune".into(),
+        }
+    }
+
     /// Whether its rows hold the object itself.
     pub fn exports_resource(&self) -> bool {
         self.embedding.is_some()
