@@ -3,7 +3,7 @@
 //! A copy costs a pointer, so an export reads a consistent [`Snapshot`] while events go on, and
 //! two copies are compared by visiting only the nodes that they do not share.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use imbl::{OrdMap, ordmap::DiffItem};
 use kollect_shared::row::{Checksum, Origin, Row, RowId};
@@ -21,6 +21,12 @@ impl ObjectKey {
     /// The object's namespace.
     pub fn namespace(&self) -> &str {
         self.0.split('\0').next().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for ObjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.trim_start_matches('\0').replace('\0', "/"))
     }
 }
 
@@ -62,6 +68,21 @@ impl Table {
         true
     }
 
+    /// Removes the rows of some namespaces, visiting no other. Says whether there was any.
+    pub fn retain_namespaces(&mut self, keep: impl Fn(&str) -> bool) -> bool {
+        let (before, mut from) = (self.rows.clone(), ObjectKey::new("", ""));
+        while let Some((first, _)) = before.range(from..).next() {
+            // This sorts after every key of the namespace, and before those of the next.
+            from = ObjectKey(format!("{}\u{1}", first.namespace()).into());
+            if !keep(first.namespace()) {
+                before
+                    .range(first.clone()..from.clone())
+                    .for_each(|(key, _)| _ = self.set(key, None));
+            }
+        }
+        self.len() < before.len()
+    }
+
     /// The objects that have a row.
     pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
         self.rows.keys()
@@ -70,6 +91,11 @@ impl Table {
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.rows.len()
+    }
+
+    /// The sum of the rows' sizes.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     /// Whether there is no row.
@@ -152,5 +178,32 @@ impl Snapshot {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn removing_a_namespace_leaves_its_neighbours_and_their_checksum() {
+        let table = |namespaces: &[&str]| {
+            let mut table = Table::default();
+            for (namespace, name) in namespaces.iter().flat_map(|it| [(*it, "x"), (*it, "y")]) {
+                let id = RowId {
+                    origin: Arc::default(),
+                    namespace: namespace.into(),
+                    name: name.into(),
+                    uid: "1".into(),
+                };
+                table.set(&ObjectKey::new(namespace, name), Some(Row::new(id, "{}".into())));
+            }
+            table
+        };
+        let (mut all, rest) = (table(&["", "a", "a-b", "b"]), table(&["", "a-b"]));
+        assert!(all.retain_namespaces(|namespace| namespace.len() != 1));
+        assert!(all.keys().eq(rest.keys()));
+        assert_eq!((all.checksum, all.bytes), (rest.checksum, rest.bytes));
+        assert!(!all.retain_namespaces(|_| true));
     }
 }

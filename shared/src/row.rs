@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::api::Gvk;
 
 /// What all rows of one target share.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     /// The target's namespace; empty for a cluster target.
     pub target_namespace: String,

@@ -4,7 +4,7 @@ use kollect_shared::{api::SinkSpec, policy::Policy};
 use secrecy::{ExposeSecret, SecretSlice};
 
 /// A valid sink with its Secrets read: all that a backend needs to connect.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct SinkConfig {
     /// The sink's spec.
     pub spec: SinkSpec,

@@ -1,0 +1,176 @@
+//! How a reconcile ends, and the one place where a fault's class becomes conditions and a retry.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kollect_shared::api::{Condition, ConditionStatus, ConditionType, Reason, Status};
+
+use crate::fault::{Class, Fault};
+
+/// Statuses are summaries of bounded size, and a message may join hundreds of findings.
+const MAX_MESSAGE_BYTES: usize = 2048;
+
+/// A condition, without its bookkeeping.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub holds: bool,
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Claim {
+    pub fn yes(reason: Reason, message: impl Into<String>) -> Self {
+        Self { holds: true, reason, message: message.into() }
+    }
+
+    pub fn no(reason: Reason, message: impl Into<String>) -> Self {
+        Self { holds: false, reason, message: message.into() }
+    }
+
+    /// The condition, which keeps its transition time from `old` unless its status has changed.
+    pub fn condition(
+        &self,
+        r#type: ConditionType,
+        generation: i64,
+        old: &[Condition],
+    ) -> Condition {
+        let status = if self.holds { ConditionStatus::True } else { ConditionStatus::False };
+        let unchanged = old.iter().find(|old| (old.r#type, old.status) == (r#type, status));
+        Condition {
+            r#type,
+            status,
+            reason: self.reason,
+            message: self.message[..self.message.floor_char_boundary(MAX_MESSAGE_BYTES)].into(),
+            last_transition_time: unchanged.map_or_else(
+                || stamp(jiff::Timestamp::now()),
+                |old| old.last_transition_time.clone(),
+            ),
+            observed_generation: generation,
+        }
+    }
+}
+
+impl From<&Fault> for Claim {
+    fn from(fault: &Fault) -> Self {
+        Self::no(fault.reason, &fault.message)
+    }
+}
+
+/// A time as the API server keeps it, in whole seconds, so that it reads back equal.
+pub fn stamp(time: jiff::Timestamp) -> Time {
+    Time(jiff::Timestamp::from_second(time.as_second()).unwrap_or(time))
+}
+
+/// How a reconcile ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    pub ready: Claim,
+    pub synced: Claim,
+    /// What needs a person. It is also recorded as one Warning Event.
+    pub degraded: Option<Fault>,
+    /// `ConnectionVerified`, where the kind has it.
+    pub verified: Option<Claim>,
+    /// The class under which the reconcile counts as an error. A sink's faults have their own metric.
+    pub error: Option<Class>,
+}
+
+impl Outcome {
+    fn of(claim: Claim) -> Self {
+        Self { ready: claim.clone(), synced: claim, degraded: None, verified: None, error: None }
+    }
+
+    /// The resource does its job.
+    pub fn healthy(reason: Reason, message: impl Into<String>) -> Self {
+        Self::of(Claim::yes(reason, message))
+    }
+
+    /// Nothing is wrong, but something has yet to finish.
+    pub fn waiting(message: impl Into<String>) -> Self {
+        Self::of(Claim::no(Reason::Progressing, message))
+    }
+
+    /// The resource's author has stopped it.
+    pub fn suspended() -> Self {
+        Self::of(Claim::no(Reason::Suspended, "spec.suspend is true"))
+    }
+
+    /// A transient fault is retried with backoff. Any other degrades the resource, and waits for
+    /// a change of something that the reconcile has read.
+    pub fn failed(fault: Fault) -> Self {
+        let (claim, class) = (Claim::from(&fault), fault.class);
+        Self {
+            degraded: (class != Class::Transient).then_some(fault),
+            error: Some(class),
+            ..Self::of(claim)
+        }
+    }
+
+    /// A fault of one part, while the rest goes on. `kubectl get` shows its reason.
+    pub fn impaired(fault: Fault) -> Self {
+        let claim = Claim::yes(fault.reason, &fault.message);
+        Self { ready: claim.clone(), synced: claim, ..Self::failed(fault) }
+    }
+
+    /// A fault of a sink, which is no reconcile error.
+    pub fn sink_failed(fault: Fault) -> Self {
+        Self { error: None, ..Self::failed(fault) }
+    }
+
+    /// Whether this may well be over in a moment.
+    pub fn is_passing(&self) -> bool {
+        self.ready.reason == Reason::Progressing
+    }
+
+    /// Writes the conditions.
+    pub fn apply(&self, status: &mut Status, generation: i64) {
+        let degraded = match &self.degraded {
+            Some(fault) => Claim::yes(fault.reason, &fault.message),
+            None => Claim::no(self.ready.reason, ""),
+        };
+        let claims = [
+            (ConditionType::Ready, Some(&self.ready)),
+            (ConditionType::Synced, Some(&self.synced)),
+            (ConditionType::Degraded, Some(&degraded)),
+            (ConditionType::ConnectionVerified, self.verified.as_ref()),
+        ];
+        let condition = |(r#type, claim): (_, Option<&Claim>)| {
+            Some(claim?.condition(r#type, generation, &status.conditions))
+        };
+        status.conditions = claims.into_iter().filter_map(condition).collect();
+        status.observed_generation = generation;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_class_has_its_conditions() {
+        let terminal = Fault::terminal(Reason::UnknownGVK, "m");
+        for (fault, expected) in [
+            (
+                Fault::transient("m"),
+                "Ready=False/Progressing Synced=False/Progressing Degraded=False/Progressing",
+            ),
+            (terminal, "Ready=False/UnknownGVK Synced=False/UnknownGVK Degraded=True/UnknownGVK"),
+            (
+                Fault::forbidden("m"),
+                "Ready=False/Forbidden Synced=False/Forbidden Degraded=True/Forbidden",
+            ),
+        ] {
+            let mut status = Status::default();
+            Outcome::failed(fault).apply(&mut status, 1);
+            let show = |it: &Condition| format!("{:?}={:?}/{}", it.r#type, it.status, it.reason);
+            assert_eq!(status.conditions.iter().map(show).collect::<Vec<_>>().join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn the_same_outcome_again_changes_nothing() {
+        let (outcome, mut status) = (Outcome::healthy(Reason::Valid, ""), Status::default());
+        outcome.apply(&mut status, 1);
+        status.conditions[0].last_transition_time = Time(jiff::Timestamp::UNIX_EPOCH);
+        let before = status.clone();
+        outcome.apply(&mut status, 1);
+        assert_eq!(status, before);
+    }
+}

@@ -1,0 +1,129 @@
+//! Cuts a list response into its items while it arrives, so that no page is ever held whole.
+
+use std::{mem, ops::Range};
+
+/// Some objects of a list, as the server wrote them.
+#[derive(Debug, Default)]
+pub struct Batch {
+    text: String,
+    items: Vec<Range<usize>>,
+}
+
+impl Batch {
+    /// Each object's JSON.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.items.iter().map(|item| &self.text[item.clone()])
+    }
+}
+
+/// Follows brackets and strings across chunks. The only array at the top of a list is `items`.
+#[derive(Default)]
+pub(super) struct Splitter {
+    /// All but the items: what is left parses as a list without any.
+    pub envelope: Vec<u8>,
+    /// Complete items, then the start of one that is still arriving.
+    buffer: Vec<u8>,
+    items: Vec<Range<usize>>,
+    depth: usize,
+    in_items: bool,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Splitter {
+    pub fn push(&mut self, mut chunk: &[u8]) {
+        while let Some(&byte) = chunk.first() {
+            let used =
+                if self.in_items && self.depth > 2 { self.item(chunk) } else { self.frame(byte) };
+            chunk = &chunk[used..];
+        }
+    }
+
+    /// The bytes of the complete items that have not been taken.
+    pub fn complete(&self) -> usize {
+        self.items.last().map_or(0, |item| item.end)
+    }
+
+    pub fn take(&mut self) -> Result<Batch, std::string::FromUtf8Error> {
+        let mut rest = Vec::with_capacity(self.buffer.capacity());
+        rest.extend(self.buffer.drain(self.complete()..));
+        let text = String::from_utf8(mem::replace(&mut self.buffer, rest))?;
+        Ok(Batch { text, items: mem::take(&mut self.items) })
+    }
+
+    /// Takes one byte outside the items.
+    fn frame(&mut self, byte: u8) -> usize {
+        let was_in_items = self.in_items;
+        match byte {
+            _ if mem::take(&mut self.escaped) => {}
+            b'\\' => self.escaped = true,
+            b'"' => self.in_string = !self.in_string,
+            _ if self.in_string => {}
+            b'{' | b'[' => {
+                self.depth += 1;
+                self.in_items |= byte == b'[' && self.depth == 2;
+            }
+            b'}' | b']' => {
+                self.depth = self.depth.saturating_sub(1);
+                self.in_items &= self.depth >= 2;
+            }
+            _ => {}
+        }
+        if !(was_in_items && self.in_items) {
+            self.envelope.push(byte);
+        } else if self.depth > 2 {
+            self.buffer.push(byte);
+        }
+        1
+    }
+
+    /// Takes bytes up to the end of the current item, or of the chunk.
+    fn item(&mut self, chunk: &[u8]) -> usize {
+        let (mut depth, mut in_string) = (self.depth, self.in_string);
+        let mut at = usize::from(self.escaped);
+        while depth > 2 && at < chunk.len() {
+            match chunk[at] {
+                b'"' => in_string = !in_string,
+                b'\\' => at += 1,
+                b'{' | b'[' if !in_string => depth += 1,
+                b'}' | b']' if !in_string => depth -= 1,
+                _ => {}
+            }
+            at += 1;
+        }
+        (self.depth, self.in_string, self.escaped) = (depth, in_string, at > chunk.len());
+        let used = at.min(chunk.len());
+        self.buffer.extend_from_slice(&chunk[..used]);
+        if depth == 2 {
+            self.items.push(self.complete()..self.buffer.len());
+        }
+        used
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_come_out_whole_wherever_the_chunks_end() {
+        let items = [r#"{"a":"}]\"{","b":[{},[]]}"#, r#"{"c":"\\","ü":{}}"#, "{}"];
+        let list = format!(
+            r#"{{"kind":"[\"{{","items":[{}],"metadata":{{"continue":"x"}}}}"#,
+            items.join(" ,\n")
+        );
+        for size in 1..=list.len() {
+            let mut splitter = Splitter::default();
+            let mut found = Vec::new();
+            for chunk in list.as_bytes().chunks(size) {
+                splitter.push(chunk);
+                found.extend(splitter.take().unwrap().iter().map(str::to_owned));
+            }
+            assert_eq!(found, items, "in chunks of {size}");
+            assert_eq!(
+                splitter.envelope,
+                br#"{"kind":"[\"{","items":[],"metadata":{"continue":"x"}}"#
+            );
+        }
+    }
+}

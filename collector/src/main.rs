@@ -1,0 +1,32 @@
+//! The collector's command line.
+
+use std::{process::ExitCode, time::Duration};
+
+use clap::Parser;
+use kollect_collector::{
+    export::{self, ExportArgs},
+    run::{self, RunArgs},
+};
+
+/// Keeps a redacted inventory of a Kubernetes cluster current in Git, Postgres, object stores and event streams
+#[derive(Parser)]
+#[command(name = "kollect-collector", version)]
+enum Command {
+    Run(RunArgs),
+    Export(ExportArgs),
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    kollect_shared::telemetry::tls_provider();
+    let command = Command::parse();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let code = runtime.block_on(async {
+        match command {
+            Command::Run(args) => run::run(args).await.map(|()| ExitCode::SUCCESS),
+            Command::Export(args) => Ok(export::run(&args).await),
+        }
+    });
+    // Dropping the tasks ends their child processes. A stuck name lookup is not waited for.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    code
+}
