@@ -3,6 +3,7 @@
 //! Everything here runs on Linux, as root or as an ordinary user, and leaves no process or
 //! temporary file behind however the calling program ends.
 
+mod api_proxy;
 mod backend;
 mod background;
 mod binaries;
@@ -24,6 +25,7 @@ mod scratch;
 pub mod tools;
 
 pub use self::{
+    api_proxy::{ApiProxy, Call, Spoil},
     backend::{Backend, Place, password},
     background::background,
     binaries::binary,
