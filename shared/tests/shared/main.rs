@@ -3,3 +3,4 @@
 #![cfg(test)]
 
 mod generated;
+mod profiles;

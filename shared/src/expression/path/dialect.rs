@@ -39,7 +39,13 @@ impl Standard {
     /// The fault of a parser that stopped at this byte of `text`.
     pub fn unexpected(&self, at: usize, source: &str) -> Fault {
         let origin = self.origins.get(at).copied().unwrap_or(source.len());
-        let cause = match source.get(origin..).and_then(|rest| rest.chars().next()) {
+        let rest = source.get(origin..).unwrap_or_default();
+        let after_word = rest.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+        let word = &rest[..rest.len() - after_word.len()];
+        let cause = match rest.chars().next() {
+            _ if !word.is_empty() && after_word.starts_with('(') => format!(
+                "cannot call {word}() here; filters have length, count, value, match and search"
+            ),
             None => "the path ends too early".into(),
             Some('=') => "unexpected `=`; compare with `==`, or use match() for a pattern".into(),
             Some('"' | '\'') => "this string is misplaced, not closed, or has a bad escape".into(),
