@@ -1,1 +1,3 @@
 //! Kollect's admission webhook, and the same verdicts on files.
+
+pub mod check;

@@ -1,0 +1,72 @@
+//! `kollect-webhook check`: a cluster's verdicts on files.
+
+mod report;
+
+use std::{
+    io::{self, ErrorKind},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use kollect_shared::{
+    manifest::{Declarations, Located},
+    policy::Policy,
+    validate::{FALLBACK_NAMESPACE, Severity},
+};
+
+use self::report::Format;
+
+const REJECTED: u8 = 1;
+/// The code that clap gives to bad usage.
+const NO_VERDICT: u8 = 2;
+
+/// Judge manifests as the API server and the webhook would, without a cluster
+///
+/// The files stand for the whole cluster, scopes included. The exit code is 0 if all is admitted,
+/// 1 if a resource is rejected or a file is not valid YAML, and 2 for bad usage or an unreadable path.
+#[derive(Debug, clap::Args)]
+pub struct CheckArgs {
+    /// YAML or JSON files, folders to search, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(short, long, env = "KOLLECT_OUTPUT", value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    /// Treat warnings as errors
+    #[arg(long, env = "KOLLECT_STRICT")]
+    strict: bool,
+    /// The namespace of resources that name none
+    #[arg(long, env = "KOLLECT_DEFAULT_NAMESPACE", value_name = "NAME")]
+    #[arg(default_value = FALLBACK_NAMESPACE)]
+    default_namespace: String,
+    #[command(flatten)]
+    policy: Policy,
+}
+
+/// Prints the findings, and returns the verdict.
+pub fn run(args: &CheckArgs) -> ExitCode {
+    let Declarations { mut findings, count, .. } =
+        match Declarations::read(&args.paths, &args.policy, &args.default_namespace) {
+            Ok(declarations) => declarations,
+            Err(unreadable) => return give_up(unreadable),
+        };
+    if count == 0 && !findings.iter().any(Located::is_error) {
+        findings.push(Located::in_file("", 0, Severity::Warning, "found no Kollect resource"));
+    }
+    if args.strict {
+        findings.iter_mut().for_each(|finding| finding.severity = Severity::Error);
+    }
+    match args.output.write(&findings, count, io::stdout().lock()) {
+        // A reader such as `head` may leave early. The verdict stands.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            give_up(format!("cannot write the findings: {error}"))
+        }
+        _ if findings.iter().any(Located::is_error) => REJECTED.into(),
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn give_up(cause: impl std::fmt::Display) -> ExitCode {
+    eprintln!("error: {cause}");
+    NO_VERDICT.into()
+}

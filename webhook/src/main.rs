@@ -1,0 +1,19 @@
+//! The webhook's command line.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use kollect_webhook::check::{self, CheckArgs};
+
+/// Rejects bad Kollect resources: at apply time in a cluster, or in files before they get there
+#[derive(Parser)]
+#[command(name = "kollect-webhook", version)]
+enum Command {
+    Check(CheckArgs),
+}
+
+fn main() -> anyhow::Result<ExitCode> {
+    match Command::parse() {
+        Command::Check(args) => Ok(check::run(&args)),
+    }
+}
