@@ -33,10 +33,13 @@ fn every_encoding_reads_alike_also_across_chunks() {
     {
         let marked = format!("\u{feff}{text}");
         let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
-        for bytes in
-            [text.into(), marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
-        {
-            assert!(values::<Vec<u8>>(bytes) == json!([{"a": long, "b": "x\n"}]));
+        for bytes in [
+            text.into_bytes(),
+            marked.clone().into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+        ] {
+            assert!(values(bytes) == json!([{"a": long, "b": "x\n"}]));
         }
     }
 }
@@ -100,7 +103,7 @@ fn a_field_has_its_own_line_or_its_parents() {
 
 #[test]
 fn each_limit_lets_its_last_value_pass() {
-    let nested = |depth| format!("{}{}", "[".repeat(depth - 1), "]".repeat(depth - 1));
+    let nested = |depth: usize| format!("{}{}", "[".repeat(depth - 1), "]".repeat(depth - 1));
     for start in ["{\"a\": ", "{a: "] {
         assert_eq!(all(format!("{start}{}}}", nested(128))).1, None);
         assert_refused(format!("{start}{}}}", nested(129)), 1, "128 levels");
