@@ -1,3 +1,4 @@
 //! Kollect's admission webhook, and the same verdicts on files.
 
 pub mod check;
+pub mod serve;

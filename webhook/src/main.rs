@@ -3,17 +3,22 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use kollect_webhook::check::{self, CheckArgs};
+use kollect_webhook::{
+    check::{self, CheckArgs},
+    serve::{self, ServeArgs},
+};
 
 /// Rejects bad Kollect resources: at apply time in a cluster, or in files before they get there
 #[derive(Parser)]
 #[command(name = "kollect-webhook", version)]
 enum Command {
+    Serve(ServeArgs),
     Check(CheckArgs),
 }
 
 fn main() -> anyhow::Result<ExitCode> {
     match Command::parse() {
+        Command::Serve(args) => serve::run(args).map(|()| ExitCode::SUCCESS),
         Command::Check(args) => Ok(check::run(&args)),
     }
 }
