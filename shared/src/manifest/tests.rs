@@ -128,5 +128,5 @@ fn aliases_may_repeat_a_value_but_not_explode() {
     };
     assert_eq!(values(bomb(3))[0]["a3"][9][9][9], "x");
     assert_refused(bomb(30), 6, "aliases");
-    assert_refused(format!("{}---\n", bomb(4)).repeat(100), 17, "aliases");
+    assert_refused(format!("{}---\n", bomb(4)).repeat(100), 22, "aliases");
 }

@@ -1,6 +1,6 @@
 //! YAML streams, with anchors and merge keys.
 
-use std::{cell::Cell, collections::HashMap, iter};
+use std::{cell::RefCell, collections::HashMap, iter};
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
@@ -18,37 +18,88 @@ const ALIAS_RATIO: usize = 100;
 const ALIAS_ALLOWANCE: usize = 64 << 10;
 
 pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> {
-    // The parser takes plain characters, so a failure reaches it as the end of the text.
-    let (failure, pending) = (Cell::new(None), Cell::new(0));
-    let characters = iter::from_fn(|| {
-        let next = text.rest().map_err(|stop| failure.set(Some(stop))).ok()?.chars().next()?;
-        text.consume(next.len_utf8());
-        pending.set(pending.get() + next.len_utf8());
-        (pending.get() <= build::MAX_BYTES).then_some(next)
+    let feed = RefCell::new(Feed {
+        text,
+        line: 1,
+        previous: '\n',
+        last_tab: 0,
+        pending: 0,
+        failure: None,
     });
+    let characters = iter::from_fn(|| feed.borrow_mut().next()).fuse();
     let options = granit_parser::options! { emit_comments: false };
-    let mut parser = Parser::new_from_iter_with_options(characters.fuse(), options);
+    let mut parser = Parser::new_from_iter_with_options(characters, options);
     let mut stream =
         Stream { builder, anchors: HashMap::new(), open: Vec::new(), credit: ALIAS_ALLOWANCE };
-    let mut line = 1;
+    let mut separator = 0;
     while let Some(next) = parser.next_event() {
-        if let Some(stop) = failure.take() {
+        let mut feed = feed.borrow_mut();
+        feed.pending = 0;
+        if let Some(stop) = feed.failure.take() {
             return Err(stop);
         }
-        if pending.take() > build::MAX_BYTES {
-            return Err(build::too_long(line));
+        let (event, span) = next.map_err(|error| invalid(&error, feed.last_tab))?;
+        let line = span.start.line();
+        match &event {
+            Event::DocumentStart(true, _) => separator = line,
+            Event::Scalar(text, ..) if text.is_empty() || text == "~" => {}
+            _ if event.is_node() && line == separator => {
+                return Err(Stop::at(
+                    line,
+                    "kubectl takes only a comment after `---`; start a new line",
+                ));
+            }
+            _ => {}
         }
-        let (event, span) = next.map_err(|error| invalid(&error))?;
-        line = span.start.line();
         stream.take(event, line)?;
     }
     Ok(())
 }
 
-fn invalid(error: &ScanError) -> Stop {
+/// The parser's input. It takes plain characters, so a failure reaches it as the end of the text.
+struct Feed<'a, 'b> {
+    text: &'a mut Text<'b>,
+    line: usize,
+    previous: char,
+    /// The last line that is indented with a tab.
+    last_tab: usize,
+    /// The bytes since the parser's last event, which it must hold.
+    pending: usize,
+    failure: Option<Stop>,
+}
+
+impl Feed<'_, '_> {
+    fn next(&mut self) -> Option<char> {
+        loop {
+            let next = self.take().map_err(|stop| self.failure = Some(stop)).ok()??;
+            match (std::mem::replace(&mut self.previous, next), next) {
+                // Files that were joined keep their byte order marks.
+                ('\n', '\u{feff}') => continue,
+                ('\n' | ' ', '\t') => self.last_tab = self.line,
+                (_, '\n') => self.line += 1,
+                _ => {}
+            }
+            return Some(next);
+        }
+    }
+
+    fn take(&mut self) -> Result<Option<char>, Stop> {
+        let next = self.text.rest()?.chars().next();
+        let bytes = next.map_or(0, char::len_utf8);
+        self.text.consume(bytes);
+        self.pending += bytes;
+        if self.pending > build::MAX_BYTES { Err(build::too_long(self.line)) } else { Ok(next) }
+    }
+}
+
+fn invalid(error: &ScanError, last_tab: usize) -> Stop {
     let (line, column) = (error.marker().line(), error.marker().col() + 1);
     match error.kind() {
         ErrorKind::RecursionLimitExceeded => build::too_deep(line),
+        // The parser blames the scalar before the tab.
+        ErrorKind::TabInPlainScalar => {
+            Stop::at(last_tab.max(line), "not valid YAML: indent with spaces, not tabs")
+        }
         _ => Stop::at(line, format!("not valid YAML at column {column}: {}", error.info())),
     }
 }

@@ -15,7 +15,7 @@ pub(super) fn item_type<'a>(field: impl Fn(&str) -> Option<&'a Node>) -> Option<
 }
 
 pub(super) fn is_untyped(item: &Node) -> bool {
-    item.is_map() && item.get("apiVersion").is_none() && item.get("kind").is_none()
+    item.is_map() && ["apiVersion", "kind", "items"].iter().all(|key| item.get(key).is_none())
 }
 
 /// Emits an object, or each object of a list. An empty document is neither.
