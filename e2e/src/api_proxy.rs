@@ -13,6 +13,7 @@ use axum::{
 };
 use futures::stream;
 use http::{StatusCode, header};
+use serde_json::json;
 use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
 
 use crate::{Cluster, Proxy, background};
@@ -51,7 +52,7 @@ pub enum Spoil {
     Answer(u16),
     /// Its answer breaks off after this many bytes.
     BreakAfter(usize),
-    /// It asks for a resource version so old that the API server answers 410.
+    /// The watch opens and ends with a 410 event, as one from too old a resource version does.
     Expire,
 }
 
@@ -120,7 +121,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
 
 async fn forward(shared: &Shared, request: Request) -> Result<Response> {
     let (mut head, body) = request.into_parts();
-    let mut call = Call { method: head.method.to_string(), uri: head.uri.to_string() };
+    let call = Call { method: head.method.to_string(), uri: head.uri.to_string() };
     shared.calls.lock().unwrap_or_else(PoisonError::into_inner).push(call.clone());
     let mut spoil = None;
     let is_decided = |rule: &Rule| {
@@ -133,7 +134,8 @@ async fn forward(shared: &Shared, request: Request) -> Result<Response> {
         Some(Spoil::Answer(code)) => return Ok((StatusCode::from_u16(code)?, "{}").into_response()),
         Some(Spoil::BreakAfter(bytes)) => limit = bytes,
         Some(Spoil::Expire) => {
-            call.uri = call.uri.replace("resourceVersion=", "resourceVersion=1&was=")
+            let event = json!({"type": "ERROR", "object": {"code": 410, "reason": "Expired"}});
+            return Ok(format!("{event}\n").into_response());
         }
         Some(Spoil::Hold) | None => {}
     }
