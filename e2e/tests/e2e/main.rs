@@ -3,4 +3,5 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of it is tests")]
 
 mod check;
+mod collector;
 mod harness;

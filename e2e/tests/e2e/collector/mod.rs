@@ -1,0 +1,10 @@
+//! The collector against a real API server, with Postgres as the sink that remembers every write.
+
+mod deletion;
+mod delivery;
+mod failover;
+mod kinds;
+mod recovery;
+mod scene;
+mod selection;
+mod tenancy;
