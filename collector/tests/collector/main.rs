@@ -3,5 +3,9 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of it is tests")]
 
 mod events;
+mod formats;
+mod git;
+mod gitlab;
+mod object_stores;
 mod postgres;
 mod rig;

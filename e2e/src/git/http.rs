@@ -30,7 +30,7 @@ use crate::{TestCa, background, free_address, password};
 pub struct HttpServer {
     /// Where it listens.
     pub address: SocketAddr,
-    /// The authority that signed its certificate.
+    /// The authority that signed its certificate, which names only `127.0.0.1`.
     pub ca: TestCa,
     /// The repository.
     pub repo: Repo,
@@ -67,7 +67,7 @@ impl HttpServer {
 
     fn start(scheme: &'static str) -> Result<Self> {
         let (address, ca, repo) = (free_address()?, TestCa::new()?, Repo::create()?);
-        let tls = (scheme == "https").then_some(ca.issue_loopback()?.server_config()?.into());
+        let tls = (scheme == "https").then_some(ca.issue(&["127.0.0.1"])?.server_config()?.into());
         let token = password();
         let site =
             Site { repo: repo.clone(), token: token.clone(), merge_requests: <_>::default() };

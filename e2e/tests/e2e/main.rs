@@ -5,3 +5,4 @@
 mod check;
 mod collector;
 mod harness;
+mod race;
