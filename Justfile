@@ -12,6 +12,11 @@ demo *args:
 test *filter:
     cargo test --workspace {{ filter }}
 
+# Measure speed and memory beside baselines; --objects 100000 for the full size
+bench *args:
+    cargo build --release --workspace
+    "${CARGO_TARGET_DIR:-target}/release/bench" {{ args }}
+
 # Run rustfmt, clippy, shellcheck and actionlint
 lint:
     .ci/run lint
