@@ -15,9 +15,13 @@ use super::{
 
 /// Whether a text that starts like this is JSON, rather than YAML in braces.
 pub(super) fn is_json(head: &str) -> bool {
+    let head = head.trim_start();
     let mut first = Deserializer::from_str(head).into_iter::<IgnoredAny>().take(2);
-    head.trim_start().starts_with('{')
-        && first.all(|value| value.err().is_none_or(|error| error.is_eof()))
+    let is_valid = first.all(|value| value.err().is_none_or(|error| error.is_eof()));
+    // These are no YAML either, and JSON's error is the one that helps.
+    let is_broken_row = (head.split_once('\n'))
+        .is_some_and(|(row, rest)| row.trim_end().ends_with('}') && rest.starts_with('{'));
+    head.starts_with("//") || head.starts_with('{') && (is_valid || is_broken_row)
 }
 
 pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> {
@@ -56,7 +60,11 @@ impl Parser<'_, '_, '_> {
     }
 
     fn expected<T>(&mut self, what: &str) -> Result<T, Stop> {
-        let end = if self.peek()?.is_none() { ", but the file ends" } else { "" };
+        let end = match self.peek()? {
+            None => ", but the file ends",
+            Some(b'/' | b'#') => "; JSON has no comments",
+            Some(_) => "",
+        };
         Err(Stop::at(self.line, format!("not valid JSON: expected {what}{end}")))
     }
 

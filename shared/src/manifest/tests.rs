@@ -49,6 +49,9 @@ fn a_fault_names_its_line_and_cause() {
     assert_refused(b"a: 1\nb: caf\xe9\n", 2, "save the file as UTF-8");
     assert_refused(b"a\0:\0 \x001\0", 1, "byte order mark");
     assert_refused("a:\n  b: 1\n c: 2\n", 3, "not valid YAML");
+    assert_refused("a:\u{a0}1\nb: 2\n", 2, "line 1 has a no-break space");
+    assert_refused("// note\n{}", 1, "JSON has no comments");
+    assert_refused("{\"a\": NaN}\n{\"a\": 1}\n", 1, "not valid JSON");
     assert_refused("a: 1\nb: *nowhere\n", 2, "anchor");
     assert_refused("a: &a\n  - *a\n", 2, "within the value");
     assert_refused("a: 1\nb: {{ .Values.b }}\n", 2, "render it first");

@@ -23,6 +23,7 @@ pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> 
         line: 1,
         previous: '\n',
         last_tab: 0,
+        no_break_space: None,
         pending: 0,
         failure: None,
     });
@@ -38,7 +39,7 @@ pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> 
         if let Some(stop) = feed.failure.take() {
             return Err(stop);
         }
-        let (event, span) = next.map_err(|error| invalid(&error, feed.last_tab))?;
+        let (event, span) = next.map_err(|error| feed.explain(&error))?;
         let line = span.start.line();
         match &event {
             Event::DocumentStart(true, _) => separator = line,
@@ -63,6 +64,8 @@ struct Feed<'a, 'b> {
     previous: char,
     /// The last line that is indented with a tab.
     last_tab: usize,
+    /// The last line where one stands for a space, as in text pasted from a web page.
+    no_break_space: Option<usize>,
     /// The bytes since the parser's last event, which it must hold.
     pending: usize,
     failure: Option<Stop>,
@@ -76,6 +79,7 @@ impl Feed<'_, '_> {
                 // Files that were joined keep their byte order marks.
                 ('\n', '\u{feff}') => continue,
                 ('\n' | ' ', '\t') => self.last_tab = self.line,
+                ('\n' | ':' | '-', '\u{a0}') => self.no_break_space = Some(self.line),
                 (_, '\n') => self.line += 1,
                 _ => {}
             }
@@ -90,17 +94,21 @@ impl Feed<'_, '_> {
         self.pending += bytes;
         if self.pending > build::MAX_BYTES { Err(build::too_long(self.line)) } else { Ok(next) }
     }
-}
 
-fn invalid(error: &ScanError, last_tab: usize) -> Stop {
-    let (line, column) = (error.marker().line(), error.marker().col() + 1);
-    match error.kind() {
-        ErrorKind::RecursionLimitExceeded => build::too_deep(line),
-        // The parser blames the scalar before the tab.
-        ErrorKind::TabInPlainScalar => {
-            Stop::at(last_tab.max(line), "not valid YAML: indent with spaces, not tabs")
+    /// The parser tends to blame what stands next to an invisible character.
+    fn explain(&self, error: &ScanError) -> Stop {
+        let (line, column) = (error.marker().line(), error.marker().col() + 1);
+        let hint = self.no_break_space.map(|line| format!("; line {line} has a no-break space"));
+        match error.kind() {
+            ErrorKind::RecursionLimitExceeded => build::too_deep(line),
+            ErrorKind::TabInPlainScalar => {
+                Stop::at(self.last_tab.max(line), "not valid YAML: indent with spaces, not tabs")
+            }
+            _ => {
+                let (cause, hint) = (error.info(), hint.unwrap_or_default());
+                Stop::at(line, format!("not valid YAML at column {column}: {cause}{hint}"))
+            }
         }
-        _ => Stop::at(line, format!("not valid YAML at column {column}: {}", error.info())),
     }
 }
 

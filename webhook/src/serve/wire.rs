@@ -125,6 +125,8 @@ fn tokens(json: &str) -> usize {
         match byte {
             b'\\' => _ = bytes.next(),
             b'"' => quoted = !quoted,
+            // Nothing follows the bracket of an empty map or list.
+            b'{' | b'[' if matches!(bytes.clone().next(), Some(b'}' | b']')) => {}
             b'{' | b'[' | b',' | b':' if !quoted => count += 1,
             _ => {}
         }
@@ -140,7 +142,7 @@ mod tests {
     fn only_structure_counts_against_the_limit() {
         let text = json!({"note": "\",{".repeat(MAX_VALUES)}).to_string();
         assert!(manifest(&text).is_ok());
-        assert!(manifest(&json!(vec![0; MAX_VALUES]).to_string()).is_ok());
+        assert!(manifest(&json!(vec![json!({}); MAX_VALUES]).to_string()).is_ok());
         assert!(manifest(&json!(vec![0; MAX_VALUES + 1]).to_string()).is_err());
     }
 
