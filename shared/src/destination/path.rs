@@ -48,6 +48,10 @@ impl PathTemplate {
             return Invalid::because("must be at most 512 bytes long");
         }
         let segments = text.split('/').map(parse_segment).collect::<Result<_, _>>()?;
+        // The layout `perResource` drops the extension, which would turn `...json` into `..`.
+        let folder = text.strip_suffix("{extension}").unwrap_or(text);
+        let folder = EXTENSIONS.iter().find_map(|it| folder.strip_suffix(it)).unwrap_or(folder);
+        parse_segment(folder.rsplit('/').next().unwrap_or(folder))?;
         let template = Self { segments };
         if !template.holds("namespace") || !template.holds("name") {
             return Invalid::because(
@@ -217,6 +221,9 @@ mod tests {
             ".Git/{namespace}/{name}",
             "{namespace}/.{name}",
             "{namespace}/{name}/{extension}",
+            "{namespace}/{name}/.json",
+            "{namespace}/{name}/...json",
+            "{namespace}/{name}/.git.yaml",
             "{namespace}/{name}{generation}",
             "{namespace}/{name}/{date}",
             "{namespace}/{name",
