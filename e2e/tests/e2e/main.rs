@@ -4,5 +4,6 @@
 
 mod check;
 mod collector;
+mod export;
 mod harness;
 mod race;
