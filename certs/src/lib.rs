@@ -36,6 +36,19 @@ pub enum Error {
     #[error("cannot issue a certificate: {0}")]
     Issue(#[from] rcgen::Error),
     /// The API server refused a request or did not answer.
-    #[error("cannot {0}: {1}")]
-    Request(&'static str, Box<kube::Error>),
+    #[error("cannot {step}: {}", cause(error))]
+    Request {
+        /// What was tried.
+        step: &'static str,
+        /// How it failed.
+        error: Box<kube::Error>,
+    },
+}
+
+/// kube's own text for a refusal ends in a dump of the whole status.
+fn cause(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
+    }
 }

@@ -85,7 +85,7 @@ impl Manager {
         loop {
             let pause = match timeout(PASS_TIMEOUT, self.pass()).await {
                 Ok(Ok(())) => self.settings.overlap,
-                Ok(Err(Error::Request(_, error))) if is_lost_race(&error) => RETRY,
+                Ok(Err(Error::Request { error, .. })) if is_lost_race(&error) => RETRY,
                 Ok(Err(error)) => {
                     warn!(%error, "cannot look after the certificate; trying again");
                     RETRY
@@ -188,7 +188,7 @@ where
 }
 
 fn failed(step: &'static str) -> impl Fn(kube::Error) -> Error {
-    move |error| Error::Request(step, error.into())
+    move |error| Error::Request { step, error: error.into() }
 }
 
 fn is_lost_race(error: &kube::Error) -> bool {

@@ -99,7 +99,11 @@ impl Admission {
                 return Verdict::Judged(findings);
             }
             if let Err(error) = facts.fetch(&self.client).await {
-                return Verdict::Failed(format!("cannot read scopes and references: {error}"));
+                let cause = match error {
+                    kube::Error::Api(status) => status.message,
+                    other => other.to_string(),
+                };
+                return Verdict::Failed(format!("cannot read scopes and references: {cause}"));
             }
         }
     }
