@@ -19,7 +19,7 @@ fn build() -> Result<PathBuf> {
     let folder = program.ancestors().skip(1).find(|folder| !folder.ends_with("deps"));
     let folder = folder.context("this program is not in a target folder")?;
 
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or(env!("CARGO").into()));
     cargo.current_dir(workspace()).args(["build", "--workspace", "--bins"]);
     if folder.ends_with("release") {
         cargo.arg("--release");
