@@ -87,6 +87,14 @@ impl Cluster {
         Ok(baseline)
     }
 
+    /// Keeps it from later tests, for one that removes Kollect's CRDs: the API server would be
+    /// serving them again only some time after they were put back.
+    #[must_use]
+    pub fn for_good(mut self) -> Self {
+        self.baseline = None;
+        self
+    }
+
     /// Waits until the API server gets a verdict from a webhook.
     pub async fn wait_for_admission(&self) -> Result<()> {
         let profile = json!({

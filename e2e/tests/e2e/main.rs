@@ -5,5 +5,12 @@
 mod check;
 mod collector;
 mod export;
+mod generated;
 mod harness;
+mod harness;
+mod install;
 mod race;
+mod shop;
+mod story;
+mod telemetry;
+mod webhook;

@@ -1,0 +1,5 @@
+//! Metrics as a real Prometheus reads them, and traces as an OTLP receiver gets them.
+
+mod monitoring;
+mod prometheus;
+mod traces;
