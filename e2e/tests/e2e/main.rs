@@ -7,7 +7,6 @@ mod collector;
 mod export;
 mod generated;
 mod harness;
-mod harness;
 mod install;
 mod race;
 mod shop;
