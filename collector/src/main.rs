@@ -7,6 +7,10 @@ use kollect_collector::{
     export::{self, ExportArgs},
     run::{self, RunArgs},
 };
+use tokio::runtime::Builder;
+
+/// Unoptimised, an S3 call overflows the default of 2 MiB. Pages that are not used cost nothing.
+const STACK: usize = 8 << 20;
 
 /// Keeps a redacted inventory of a Kubernetes cluster current in Git, Postgres, object stores and event streams
 #[derive(Parser)]
@@ -19,7 +23,7 @@ enum Command {
 fn main() -> anyhow::Result<ExitCode> {
     kollect_shared::telemetry::tls_provider();
     let command = Command::parse();
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = Builder::new_multi_thread().enable_all().thread_stack_size(STACK).build()?;
     let code = runtime.block_on(async {
         match command {
             Command::Run(args) => run::run(args).await.map(|()| ExitCode::SUCCESS),
