@@ -96,7 +96,10 @@ async fn namespaces(
     if targets.clone().next().is_none() {
         return Ok(all);
     }
-    let each = |json: &str| Ok(all.push(NamespaceMeta::of(&serde_json::from_str(json)?)));
+    let each = |json: &str| {
+        all.push(NamespaceMeta::of(&serde_json::from_str(json)?));
+        Ok(())
+    };
     let Err(error) = list(client, "/api/v1/namespaces", each).await else { return Ok(all) };
     let is_named = !policy.watch_namespaces.is_empty()
         || targets.clone().all(|target| !target.spec().included_namespaces.is_empty());

@@ -7,7 +7,12 @@ use std::{
 };
 
 use anyhow::Context;
-use kollect_shared::{api::Gvk, manifest, selection::NamespaceMeta};
+use kollect_shared::{
+    api::Gvk,
+    manifest::{self, Located},
+    selection::NamespaceMeta,
+    validate::Severity,
+};
 
 use super::{
     Report,
@@ -49,6 +54,15 @@ pub(super) fn collect(
         else {
             return;
         };
+        if manifest.text(&["metadata", "name"]).is_none_or(str::is_empty) {
+            let message = format!("this {} has no metadata.name, so its row has none", gvk.kind);
+            report.add(&Located::in_file(
+                &manifest.file,
+                manifest.line(),
+                Severity::Warning,
+                message,
+            ));
+        }
         outcome = if has_targets {
             if let Some(name) =
                 manifest.text(&["metadata", "namespace"]).filter(|name| !name.is_empty())

@@ -4,16 +4,16 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Context;
 use kollect_shared::{
-    api::{Gvk, Reason},
-    manifest::{Declarations, Declared, Located},
+    api::Gvk,
+    manifest::{Declarations, Declared},
     object::Object,
     profile::{CompiledProfile, Coverage, Failure},
     row::{Column, Origin, Row},
     selection::{CompiledTarget, NamespaceMeta},
-    validate::{Admitted, Finding, Severity, Surroundings},
+    validate::{Finding, Surroundings},
 };
 
-use super::Report;
+use super::report::{Objects, Report, warning};
 
 pub(super) struct Job<'a> {
     around: &'a Declarations,
@@ -31,74 +31,6 @@ pub(super) struct Job<'a> {
     is_denied: bool,
 }
 
-/// Some objects, as a message names them.
-#[derive(Default)]
-struct Objects {
-    first: String,
-    count: usize,
-}
-
-impl Objects {
-    fn add(&mut self, namespace: &str, name: &str) {
-        if self.count == 0 {
-            self.first = format!("{namespace}/{name}").trim_start_matches('/').into();
-        }
-        self.count += 1;
-    }
-
-    fn describe(&self) -> Option<String> {
-        match self.count.checked_sub(1)? {
-            0 => Some(self.first.clone()),
-            more => Some(format!("{} and {more} more", self.first)),
-        }
-    }
-}
-
-fn warning(about: &Declared, field: &str, message: impl Into<String>) -> Located {
-    let finding = Finding::error(Reason::Valid, field, message);
-    about.manifest.locate(&Finding { severity: Severity::Warning, ..finding })
-}
-
-/// A job for each target that runs. If there is no target at all, one for each profile.
-pub(super) fn plan<'a>(around: &'a Declarations, report: &mut Report) -> Vec<Job<'a>> {
-    let (mut profiles, mut targets) = (Vec::new(), Vec::new());
-    for declared in &around.admitted {
-        match &declared.admitted {
-            Admitted::Profile(profile) => profiles.push((declared, &**profile)),
-            Admitted::Target(target) => targets.push((declared, &**target)),
-            _ => {}
-        }
-    }
-    if profiles.is_empty() {
-        report.add(&Located::in_file("", 0, Severity::Warning, "found no profile in --config"));
-    }
-    if targets.is_empty() {
-        return profiles.into_iter().map(|profile| Job::new(around, profile, None)).collect();
-    }
-    let mut jobs = Vec::new();
-    for profile @ (declared, _) in profiles {
-        let mut own = (targets.iter().copied())
-            .filter(|(it, target)| {
-                it.namespace == declared.namespace && target.spec().profile_ref == declared.name
-            })
-            .peekable();
-        if own.peek().is_none() {
-            report.add(&warning(declared, "", "no target refers to it, so it gives no rows"));
-        }
-        for (declared, target) in own {
-            match target.spec().suspend {
-                true => report.add(&warning(
-                    declared,
-                    "spec.suspend",
-                    "a suspended target gives no rows",
-                )),
-                false => jobs.push(Job::new(around, profile, Some((declared, target)))),
-            }
-        }
-    }
-    jobs
-}
-
 /// Hands an object to the jobs of its kind.
 pub(super) fn offer(jobs: &mut [Job], gvk: &Gvk, json: &str) -> anyhow::Result<()> {
     let object = Object::parse(json).with_context(|| format!("cannot read an object of {gvk}"))?;
@@ -107,7 +39,7 @@ pub(super) fn offer(jobs: &mut [Job], gvk: &Gvk, json: &str) -> anyhow::Result<(
 }
 
 impl<'a> Job<'a> {
-    fn new(
+    pub fn new(
         around: &'a Declarations,
         profile: (&'a Declared, &'a CompiledProfile),
         target: Option<(&'a Declared, &'a CompiledTarget)>,

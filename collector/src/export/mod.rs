@@ -3,7 +3,9 @@
 mod cluster;
 mod files;
 mod job;
+mod plan;
 mod progress;
+mod report;
 
 use std::{
     io::{self, ErrorKind},
@@ -15,13 +17,13 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use kollect_shared::{
     document::{self, Header, TextFormat},
-    manifest::{Declarations, Located},
+    manifest::Declarations,
     policy::Policy,
     row::Row,
     validate::FALLBACK_NAMESPACE,
 };
 
-use self::job::Job;
+use self::{job::Job, report::Report};
 
 const REJECTED: u8 = 1;
 /// The code that clap gives to bad usage.
@@ -65,20 +67,6 @@ enum Format {
     Csv,
 }
 
-/// Prints findings to standard error, and remembers whether any forbids a document.
-struct Report {
-    strict: bool,
-    rejected: bool,
-}
-
-impl Report {
-    fn add(&mut self, finding: &Located) {
-        self.rejected |= self.strict || finding.is_error();
-        progress::clear();
-        eprintln!("{finding}");
-    }
-}
-
 /// Prints the document, or why there is none.
 pub async fn run(args: &ExportArgs) -> ExitCode {
     export(args).await.unwrap_or_else(|error| {
@@ -101,7 +89,7 @@ async fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
         return Ok(REJECTED.into());
     }
 
-    let mut jobs = job::plan(&declarations, &mut report);
+    let mut jobs = plan::plan(&declarations, &mut report);
     if args.objects.is_empty() {
         cluster::collect(args.context.clone(), &mut jobs, &args.policy, &mut report).await?;
     } else {

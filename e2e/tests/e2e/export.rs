@@ -155,6 +155,13 @@ async fn bad_input_gives_its_exit_code_and_no_document() -> Result<()> {
     for (config, input, args, code, cause) in [
         (&*PROFILE.replace("$.data", "data"), "", "--objects -", 1, "c.yaml:7: error"),
         (PROFILE, "a: 1\nb: [", "--objects -", 1, "<stdin>:2: error"),
+        (
+            PROFILE,
+            "{apiVersion: v1, kind: ConfigMap}",
+            "--strict --objects -",
+            1,
+            "no metadata.name",
+        ),
         (PROFILE, "", "--objects missing.yaml", 2, "cannot read missing.yaml"),
         (PROFILE, "", "- --objects -", 2, "only one of --config and --objects"),
         (PROFILE, "", "", 2, "pass --objects"),

@@ -81,6 +81,8 @@ impl<'a> Check<'a> {
         source: &str,
         compile: impl FnOnce(&str) -> Result<T, Fault>,
     ) -> Option<T> {
+        // The expression that spent the last of it has said so.
+        self.fuel.draw(|| ()).ok()?;
         let compiled = self.fuel.draw(|| compile(source)).unwrap_or_else(|spent| Err(spent.into()));
         compiled.map_err(|fault| self.error(field, fault.describe(source))).ok()
     }

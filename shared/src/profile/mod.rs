@@ -6,6 +6,7 @@ mod coverage;
 mod extract;
 mod metric;
 mod prune;
+mod rule;
 
 use std::collections::BTreeMap;
 

@@ -84,7 +84,7 @@ fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     Ok(())
 }
 
-pub(super) fn text<'a>(value: &'a dyn Val) -> Outcome<&'a str> {
+pub(super) fn text(value: &dyn Val) -> Outcome<&str> {
     value.downcast_ref().map(CelString::inner).ok_or_else(|| refusal("a string was expected"))
 }
 

@@ -113,7 +113,12 @@ fn all_faults_and_doubts_are_reported_at_once() {
     let spec = "export: {as: 1st, prune: {jsonPointers: [/a]}}";
     assert_eq!(
         fields(apps(), spec),
-        ["error spec.attributes", "error spec.export.as", "warning spec.export.prune"]
+        [
+            "error spec.attributes",
+            "error spec.export.as",
+            "warning spec.export.prune",
+            "warning spec.export.as"
+        ]
     );
     let spec = "{attributes: [{name: resource, path: $.a}], export: {prune: {scrubKeys: [a]}}}";
     assert_eq!(fields(apps(), spec), [""; 0]);

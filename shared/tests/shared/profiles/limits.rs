@@ -45,10 +45,8 @@ fn what_would_overflow_or_stall_a_parser_is_refused() {
     );
     assert!(refusal("cel:''.matches('((a{100}){100}){100}')").contains("too large"));
     let long = format!("cel:[{}]", "1,".repeat(2000));
-    assert!(
-        findings(&Gvk::of("v1", "Pod"), reading(&vec![long; 256]))[0]
-            .contains("too costly to compile")
-    );
+    let found = findings(&Gvk::of("v1", "Pod"), reading(&vec![long; 256]));
+    assert!(matches!(&found[..], [only] if only.contains("too costly to compile")), "{found:?}");
 }
 
 #[test]

@@ -1,0 +1,52 @@
+//! What goes to standard error.
+
+use kollect_shared::{
+    api::Reason,
+    manifest::{Declared, Located},
+    validate::{Finding, Severity},
+};
+
+use super::progress;
+
+/// Prints findings to standard error, and remembers whether any forbids a document.
+pub(super) struct Report {
+    pub strict: bool,
+    pub rejected: bool,
+}
+
+impl Report {
+    pub fn add(&mut self, finding: &Located) {
+        self.rejected |= self.strict || finding.is_error();
+        progress::clear();
+        eprintln!("{finding}");
+    }
+}
+
+/// Some objects, as a message names them.
+#[derive(Default)]
+pub(super) struct Objects {
+    first: String,
+    count: usize,
+}
+
+impl Objects {
+    pub fn add(&mut self, namespace: &str, name: &str) {
+        if self.count == 0 {
+            self.first = format!("{namespace}/{name}").trim_start_matches('/').into();
+        }
+        self.count += 1;
+    }
+
+    pub fn describe(&self) -> Option<String> {
+        match self.count.checked_sub(1)? {
+            0 => Some(self.first.clone()),
+            more => Some(format!("{} and {more} more", self.first)),
+        }
+    }
+}
+
+/// A warning on a field of a resource.
+pub(super) fn warning(about: &Declared, field: &str, message: impl Into<String>) -> Located {
+    let finding = Finding::error(Reason::Valid, field, message);
+    about.manifest.locate(&Finding { severity: Severity::Warning, ..finding })
+}
