@@ -17,6 +17,11 @@ bench *args:
     cargo build --release --workspace
     "${CARGO_TARGET_DIR:-target}/release/bench" {{ args }}
 
+# Fuzz every parser, or the named ones, for five minutes each
+fuzz *args:
+    cargo build --workspace --example fuzz
+    "${CARGO_TARGET_DIR:-target}/debug/examples/fuzz" {{ args }}
+
 # Run rustfmt, clippy, shellcheck and actionlint
 lint:
     .ci/run lint
