@@ -130,8 +130,7 @@ impl Metrics {
         }
     }
 
-    fn registry(&self) -> Registry {
-        let mut all = Registry::with_prefix("kollect");
+    fn register(&self, all: &mut Registry) {
         all.register("leader", "Whether this replica runs its shard", self.leader.clone());
         all.register("reconcile", "Reconciles of Kollect's resources", self.reconciles.clone());
         all.register(
@@ -163,7 +162,6 @@ impl Metrics {
             "Label sets of profile metrics past the cap",
             dropped,
         );
-        all
     }
 }
 
@@ -173,8 +171,11 @@ fn count<const N: usize>(family: &Counters<N>, labels: [(&'static str, &str); N]
 
 /// All that `/metrics` shows of the collector.
 pub fn registry(context: &Arc<Context>) -> Registry {
-    let mut registry = context.metrics.registry();
-    registry.register_collector(Box::new(state::State(context.clone())));
+    // The prefix is not the root's, which also gets the standard `process_*` series.
+    let mut registry = Registry::default();
+    let own = registry.sub_registry_with_prefix("kollect");
+    context.metrics.register(own);
+    own.register_collector(Box::new(state::State(context.clone())));
     registry
 }
 
@@ -188,7 +189,9 @@ mod tests {
     fn series(record: impl Fn(&Metrics)) -> Vec<String> {
         let (metrics, mut scrape) = (Metrics::new(&[1.0]), String::new());
         (0..2).for_each(|_| record(&metrics));
-        text::encode(&mut scrape, &metrics.registry()).unwrap();
+        let mut registry = Registry::with_prefix("kollect");
+        metrics.register(&mut registry);
+        text::encode(&mut scrape, &registry).unwrap();
         let counts = |line: &&str| {
             !line.starts_with('#') && !line.ends_with(" 0") && !line.contains("_bucket")
         };

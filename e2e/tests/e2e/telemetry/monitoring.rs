@@ -156,6 +156,7 @@ async fn every_query_of_the_dashboard_and_the_alerts_finds_real_series() -> Resu
             .await?;
         }
     }
+    assert_eq!(prometheus.series("process_resident_memory_bytes").await?.len(), jobs.len());
     for rule in holding(&rules()?, "expr") {
         let query = rule["expr"].as_str().context("no query")?;
         let labels: Vec<_> = words_between(query, "by (", ")").collect();
