@@ -36,7 +36,7 @@ fmt:
 
 # Rewrite the CRDs and the references of fields and flags
 generate:
-    KOLLECT_GENERATE=1 cargo test --workspace --test shared --test e2e generated
+    KOLLECT_GENERATE=1 cargo test --workspace generated
 
 # Build and push REGISTRY/webhook and REGISTRY/collector
 images registry tag="0.1.0" engine="docker":
