@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use kollect_shared::{
-    api::{Gvk, SHARD},
-    policy::Policy,
-};
+use kollect_shared::{api::Gvk, policy::Policy};
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 use tokio::sync::{RwLock, watch};
 use tracing::warn;
@@ -87,11 +84,9 @@ impl Context {
 
     /// Whether the resources of a namespace, or the cluster-scoped ones, belong to this shard.
     pub fn owns(&self, world: &World, namespace: Option<&str>) -> bool {
-        let Some(name) = namespace else { return self.settings.shard.is_none() };
-        world.namespaces.get(name).is_some_and(|namespace| {
-            let shard = namespace.meta.labels.get(SHARD).filter(|shard| !shard.is_empty());
-            shard == self.settings.shard.as_ref()
-        })
+        let shard = self.settings.shard.as_deref();
+        let Some(name) = namespace else { return shard.is_none() };
+        world.namespaces.get(name).is_some_and(|namespace| namespace.shard() == shard)
     }
 
     /// Whether only selected namespaces are cached, at the price of a watch for each.

@@ -70,22 +70,21 @@ impl Table {
 
     /// Removes the rows of some namespaces, visiting no other. Says whether there was any.
     pub fn retain_namespaces(&mut self, keep: impl Fn(&str) -> bool) -> bool {
-        let (before, mut from) = (self.rows.clone(), ObjectKey::new("", ""));
-        while let Some((first, _)) = before.range(from..).next() {
+        let (before, mut from) = (self.clone(), ObjectKey::new("", ""));
+        while let Some((first, _)) = before.rows.range(from..).next() {
             // This sorts after every key of the namespace, and before those of the next.
             from = ObjectKey(format!("{}\u{1}", first.namespace()).into());
             if !keep(first.namespace()) {
-                before
-                    .range(first.clone()..from.clone())
-                    .for_each(|(key, _)| _ = self.set(key, None));
+                before.keys_in(first.namespace()).for_each(|key| _ = self.set(key, None));
             }
         }
         self.len() < before.len()
     }
 
-    /// The objects that have a row.
-    pub fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
-        self.rows.keys()
+    /// The objects of a namespace that have a row.
+    pub fn keys_in<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = &'a ObjectKey> {
+        let from = self.rows.range(ObjectKey::new(namespace, "")..).map(|(key, _)| key);
+        from.take_while(move |key| key.namespace() == namespace)
     }
 
     /// The number of rows.
@@ -202,7 +201,7 @@ mod tests {
         };
         let (mut all, rest) = (table(&["", "a", "a-b", "b"]), table(&["", "a-b"]));
         assert!(all.retain_namespaces(|namespace| namespace.len() != 1));
-        assert!(all.keys().eq(rest.keys()));
+        assert!(all.rows.keys().eq(rest.rows.keys()));
         assert_eq!((all.checksum, all.bytes), (rest.checksum, rest.bytes));
         assert!(!all.retain_namespaces(|_| true));
     }

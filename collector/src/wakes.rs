@@ -67,3 +67,8 @@ impl Wakes {
         }
     }
 }
+
+/// Sets a value, and wakes its readers only if it differs.
+pub fn publish<T: PartialEq>(channel: &watch::Sender<T>, value: T) {
+    channel.send_if_modified(|current| std::mem::replace(current, value) != *current);
+}

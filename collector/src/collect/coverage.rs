@@ -55,7 +55,8 @@ pub(super) struct Readability {
 }
 
 impl Coverage {
-    /// Starts and stops feeds to cover `wanted`. Says whether any has stopped.
+    /// Starts and stops feeds to cover `wanted`. Says whether that has left other namespaces
+    /// unwatched, so that what the cache holds of them would go stale.
     pub fn adjust(
         &mut self,
         wanted: &BTreeSet<&str>,
@@ -63,17 +64,17 @@ impl Coverage {
         mut start: impl FnMut(&str) -> Feed,
     ) -> bool {
         let wide_is_denied = self.feeds.get(EVERYWHERE).is_some_and(|feed| feed.denied().is_some());
-        let mut needed = if wide && !wide_is_denied { BTreeSet::new() } else { wanted.clone() };
+        let covers_all = wide && !wide_is_denied;
+        let mut needed = if covers_all { BTreeSet::new() } else { wanted.clone() };
         needed.extend(wide.then_some(EVERYWHERE));
-        let before = self.feeds.len();
+        let changes = !self.feeds.keys().eq(needed.iter());
         self.feeds.retain(|namespace, _| needed.contains(namespace.as_str()));
-        let stopped = self.feeds.len() < before;
         for namespace in needed {
             if !self.feeds.contains_key(namespace) {
                 self.feeds.insert(namespace.into(), start(namespace));
             }
         }
-        stopped
+        changes && !covers_all
     }
 
     /// The feed that speaks for a namespace.

@@ -15,6 +15,7 @@ use crate::{
     context::Context,
     fault::Fault,
     feed::{self, Event, Query},
+    wakes::publish,
 };
 
 /// Discovery trails a CRD by a moment, so a change is followed by a few more looks.
@@ -103,8 +104,7 @@ pub(super) async fn run(
             backoff = Backoff::default();
             let _ = engine.send(Message::Served(served)).await;
         }
-        let answer = answer.map_or_else(Discovery::Failed, Discovery::Served);
-        found.send_if_modified(|known| std::mem::replace(known, answer) != *known);
+        publish(&found, answer.map_or_else(Discovery::Failed, Discovery::Served));
         match delay {
             None => vanished.notified().await,
             Some(delay) => tokio::select! {

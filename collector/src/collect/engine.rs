@@ -83,7 +83,7 @@ impl Engine {
             let idle = !self.evaluators.values().any(Evaluator::is_behind);
             for _ in 0..messages.len().max(idle.into()) {
                 match messages.blocking_recv() {
-                    None | Some(Message::Stop) => return,
+                    None | Some(Message::Stop) => return self.context.metrics.unwatched(&self.gvk),
                     Some(message) => self.handle(message),
                 }
             }
@@ -147,6 +147,9 @@ impl Engine {
             Event::Live => (feed.state, feed.complete, self.recover) = (State::Live, true, true),
             Event::Granted => {
                 (feed.state, feed.complete, self.recover) = (State::Starting, false, true);
+                // The grant may cover other namespaces. Their old denials must not remove rows.
+                let stands = |feed: &Feed| feed.denied().is_none();
+                self.coverage.feeds.retain(|name, feed| name == EVERYWHERE || stands(feed));
                 // The feeds of single namespaces must stop before the list of all begins.
                 self.cover();
             }
@@ -223,7 +226,7 @@ impl Engine {
                 let _task = feed::spawn(&self.context.server, query, self.inbox.clone(), wrap);
                 Feed { id, state: State::Starting, list: 0, complete: false, _task }
             };
-            if self.coverage.adjust(&wanted, wide, start) && !wide {
+            if self.coverage.adjust(&wanted, wide, start) {
                 self.cache.retain_namespaces(|namespace| wanted.contains(namespace));
             }
         }

@@ -7,68 +7,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kollect_shared::{
-    object::Object,
-    profile::{CompiledProfile, Extraction, Sample},
-    row::{Column, Origin},
-    selection::{CompiledTarget, NamespaceMeta},
-};
+use kollect_shared::{object::Object, row::Column};
 use opentelemetry::trace::SpanContext;
 use prometheus_client::metrics::counter::Counter;
 
-use super::{Cause, Reading, Rows, Source, cache::Cache, coverage::Readability, tally::Tally};
+use super::{
+    Cause, Plan, Reading, Rows, Rules, Source, cache::Cache, coverage::Readability, notes::Notes,
+    queue::Queue,
+};
 use crate::{
-    fault::{Fault, some_of},
+    fault::Fault,
     feed::{Failure, Verb},
     store::{ObjectKey, Table},
+    wakes::publish,
 };
 
 /// How long one target may evaluate before the next has its turn. What it does not get to waits
-/// in its backlog, so a slow profile holds up neither paging nor the kind's other targets.
+/// in its queue, so a slow profile holds up neither paging nor the kind's other targets.
 const TURN: Duration = Duration::from_millis(50);
-/// A target that has been behind for this long publishes what it has.
+/// A target whose new plan takes this long publishes what it has.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-
-/// What a target wants of its kind's objects.
-#[derive(Clone, PartialEq)]
-pub struct Plan {
-    /// Its number in the target's [`Source`].
-    pub revision: u64,
-    /// How an object becomes a row.
-    pub rules: Rules,
-    /// Where to collect. A cluster-scoped kind has one entry, with an empty name.
-    pub namespaces: BTreeMap<String, Option<Arc<NamespaceMeta>>>,
-    /// Whether that is every namespace there is.
-    pub everywhere: bool,
-    /// Keep the watch, but evaluate nothing.
-    pub paused: bool,
-}
-
-/// A target and its profile. Equal rules are the very same compiled forms.
-#[derive(Clone)]
-pub struct Rules {
-    /// What the rows share.
-    pub origin: Arc<Origin>,
-    /// Which objects.
-    pub target: Arc<CompiledTarget>,
-    /// What of them.
-    pub profile: Arc<CompiledProfile>,
-}
-
-impl PartialEq for Rules {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.target, &other.target) && Arc::ptr_eq(&self.profile, &other.profile)
-    }
-}
-
-/// What the status and the metrics need of a row. Most rows have none of it.
-#[derive(Default)]
-struct Notes {
-    failures: BTreeMap<ObjectKey, (u64, String)>,
-    failure_count: u64,
-    truncated: BTreeSet<ObjectKey>,
-    samples: BTreeMap<ObjectKey, Vec<Sample>>,
-}
+/// A target is not ready while an object has waited for this long.
+const OVERDUE: Duration = Duration::from_secs(60);
 
 pub(super) struct Evaluator {
     pub plan: Plan,
@@ -76,11 +36,10 @@ pub(super) struct Evaluator {
     columns: Arc<[Column]>,
     table: Table,
     notes: Notes,
-    dropped_label_sets: Counter,
     readability: Readability,
     /// The namespaces whose rows have left because the collector may not read them.
     denied: BTreeMap<String, Verb>,
-    backlog: BTreeSet<ObjectKey>,
+    queue: Queue,
     spent: Duration,
     causes: Vec<SpanContext>,
     unpublished: bool,
@@ -94,33 +53,31 @@ impl Evaluator {
         dropped_label_sets: Counter,
         cache: &Cache,
     ) -> Self {
-        *source.tally.lock() = Tally::default();
+        let namespaces = plan.namespaces.keys().cloned().collect();
         let mut evaluator = Self {
             columns: plan.rules.profile.columns().into(),
+            notes: Notes::new(source.clone(), dropped_label_sets),
             plan,
             source,
             table: Table::default(),
-            notes: Notes::default(),
-            dropped_label_sets,
             readability: Readability { incomplete: true, ..Readability::default() },
             denied: BTreeMap::new(),
-            backlog: BTreeSet::new(),
+            queue: Queue::default(),
             spent: Duration::ZERO,
             causes: Vec::new(),
             unpublished: true,
             published: None,
         };
-        evaluator.reconsider(cache, |_| true);
+        evaluator.reconsider(cache, namespaces);
         evaluator
     }
 
     pub fn replan(&mut self, plan: Plan, cache: &Cache) {
         let old = std::mem::replace(&mut self.plan, plan);
         let everything = old.paused || old.rules != self.plan.rules;
-        let new = self.plan.namespaces.clone();
-        self.reconsider(cache, |namespace| {
-            everything || old.namespaces.get(namespace) != new.get(namespace)
-        });
+        let (old, new) = (old.namespaces, &self.plan.namespaces);
+        let differs = |name: &&String| everything || old.get(*name) != new.get(*name);
+        self.reconsider(cache, old.keys().chain(new.keys()).filter(differs).cloned().collect());
         self.columns = self.plan.rules.profile.columns().into();
         // A new plan takes effect as a whole, unless it takes long.
         self.published = self.published.map(|_| Instant::now());
@@ -133,10 +90,9 @@ impl Evaluator {
         self.readability = readability;
         if self.is_readable() && self.denied != self.readability.denied {
             let old = std::mem::replace(&mut self.denied, self.readability.denied.clone());
-            let new = self.denied.clone();
-            self.reconsider(cache, |namespace| {
-                old.contains_key(namespace) != new.contains_key(namespace)
-            });
+            let new = &self.denied;
+            let differs = |name: &&String| old.contains_key(*name) != new.contains_key(*name);
+            self.reconsider(cache, old.keys().chain(new.keys()).filter(differs).cloned().collect());
         }
     }
 
@@ -149,11 +105,14 @@ impl Evaluator {
             && self.readability.denied.len() == self.plan.namespaces.len()
     }
 
-    /// Puts the rows and the cached objects of some namespaces into the backlog.
-    fn reconsider(&mut self, cache: &Cache, affected: impl Fn(&str) -> bool) {
-        self.backlog.extend(self.table.keys().filter(|key| affected(key.namespace())).cloned());
-        let namespaces = self.plan.namespaces.keys().filter(|namespace| affected(namespace));
-        self.backlog.extend(namespaces.flat_map(|namespace| cache.keys_in(namespace)).cloned());
+    /// Queues the rows and the cached objects of some namespaces.
+    fn reconsider(&mut self, cache: &Cache, namespaces: BTreeSet<String>) {
+        let now = Instant::now();
+        for namespace in &namespaces {
+            let keys = self.table.keys_in(namespace).chain(cache.keys_in(namespace));
+            keys.for_each(|key| self.queue.push(key, now));
+        }
+        self.queue.owe_all();
     }
 
     /// Follows one object, or its deletion. Says whether a row changed.
@@ -161,11 +120,14 @@ impl Evaluator {
         if self.plan.paused {
             return false;
         }
+        let began = Instant::now();
         if object.is_some() && self.spent >= TURN {
-            self.backlog.insert(key.clone());
+            self.queue.push(key, began);
+            if self.readability.incomplete {
+                self.queue.owe_all();
+            }
             return false;
         }
-        let began = Instant::now();
         let changed = self.evaluate(key, object);
         self.spent += began.elapsed();
         changed
@@ -178,14 +140,14 @@ impl Evaluator {
     }
 
     pub fn is_behind(&self) -> bool {
-        !self.plan.paused && !self.backlog.is_empty()
+        !self.plan.paused && self.queue.oldest().is_some()
     }
 
-    /// Spends the rest of this turn on the backlog, and publishes.
+    /// Spends the rest of this turn on the queue, and publishes.
     pub fn finish_turn(&mut self, cache: &Cache, subject: &str) {
         let end = Instant::now() + TURN.saturating_sub(std::mem::take(&mut self.spent));
         while self.is_behind()
-            && let Some(key) = self.backlog.pop_first()
+            && let Some(key) = self.queue.pop()
         {
             let json = self.collects_in(key.namespace()).then(|| cache.get(&key)).flatten();
             let object = json.as_deref().and_then(|json| Object::parse(json).ok());
@@ -216,31 +178,15 @@ impl Evaluator {
             return false;
         };
         self.notes.set(key, extraction.as_ref());
-        let (row, samples) = extraction.map(|found| (found.row, found.samples)).unzip();
-        self.set_samples(key, samples.unwrap_or_default());
-        let changed = self.table.set(key, row);
+        let changed = self.table.set(key, extraction.map(|found| found.row));
         self.unpublished |= changed;
         changed
     }
 
-    fn set_samples(&mut self, key: &ObjectKey, samples: Vec<Sample>) {
-        let old = self.notes.samples.remove(key).unwrap_or_default();
-        if old.is_empty() && samples.is_empty() {
-            return;
-        }
-        let mut tally = self.source.tally.lock();
-        let dropped = samples.iter().filter(|sample| tally.add(sample)).count();
-        old.iter().for_each(|sample| tally.subtract(sample));
-        self.dropped_label_sets.inc_by(dropped as u64);
-        if !samples.is_empty() {
-            self.notes.samples.insert(key.clone(), samples);
-        }
-    }
-
     fn publish(&mut self, subject: &str) {
         let due = match self.published {
-            None => self.is_readable() && self.backlog.is_empty(),
-            Some(last) => self.backlog.is_empty() || last.elapsed() >= LONGEST_SILENCE,
+            None => self.is_readable() && !self.queue.owes(),
+            Some(last) => !self.queue.owes() || last.elapsed() >= LONGEST_SILENCE,
         };
         let mut current = false;
         self.source.supply.send_if_modified(|supply| {
@@ -258,8 +204,7 @@ impl Evaluator {
             true
         });
         if current && (due || self.published.is_none()) {
-            let reading = self.reading(subject);
-            self.source.reading.send_if_modified(|old| std::mem::replace(old, reading) != *old);
+            publish(&self.source.reading, self.reading(subject));
         }
     }
 
@@ -275,40 +220,15 @@ impl Evaluator {
             }
             _ => failure.as_ref().map(|failure| failure.fault(subject)),
         };
-        let failure = self.notes.failures.first_key_value();
+        let overdue = self.queue.oldest().filter(|since| since.elapsed() >= OVERDUE);
+        let slow = "an object has waited over a minute to be evaluated; simplify the profile";
         Reading {
             revision: self.plan.revision,
             loaded: self.published.is_some() && !self.readability.incomplete,
             count: self.published.map_or(0, |_| self.table.len()),
-            fault,
+            fault: fault.or(overdue.map(|_| Fault::transient(slow))),
             denied: denied.clone(),
-            failures: self.notes.failure_count,
-            last_failure: failure.map(|(key, (_, message))| format!("{key}: {message}")),
-            truncated: (!self.notes.truncated.is_empty())
-                .then(|| some_of(self.notes.truncated.iter().map(ToString::to_string))),
-        }
-    }
-}
-
-impl Notes {
-    fn set(&mut self, key: &ObjectKey, extraction: Option<&Extraction>) {
-        let failures = extraction.map_or(&[][..], |found| &found.failures);
-        self.set_failure(
-            key,
-            failures.last().map(|last| (failures.len() as u64, last.to_string())),
-        );
-        if extraction.is_some_and(|found| found.truncated) {
-            self.truncated.insert(key.clone());
-        } else {
-            self.truncated.remove(key);
-        }
-    }
-
-    fn set_failure(&mut self, key: &ObjectKey, failure: Option<(u64, String)>) {
-        self.failure_count -= self.failures.remove(key).map_or(0, |(count, _)| count);
-        if let Some(failure) = failure {
-            self.failure_count += failure.0;
-            self.failures.insert(key.clone(), failure);
+            ..self.notes.reading()
         }
     }
 }

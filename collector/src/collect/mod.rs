@@ -5,6 +5,9 @@ mod coverage;
 mod discovery;
 mod engine;
 mod evaluator;
+mod notes;
+mod plan;
+mod queue;
 mod source;
 mod tally;
 
@@ -17,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::engine::{Engine, Message};
 pub use self::{
     discovery::{Discovery, Served, watch_definitions},
-    evaluator::{Plan, Rules},
+    plan::{Plan, Rules},
     source::{Cause, Gathered, Reading, Rows, Source},
 };
 use crate::{context::Context, fault::Fault, supervise};

@@ -2,10 +2,14 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
+    mem::replace,
     sync::Arc,
 };
 
-use kollect_shared::row::{Column, Origin};
+use kollect_shared::{
+    api::Gvk,
+    row::{Column, Origin},
+};
 use opentelemetry::trace::SpanContext;
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::Instant};
@@ -47,6 +51,50 @@ impl Source {
         *self.tally.lock() = Tally::default();
         self.supply.send_if_modified(|supply| {
             supply.rows.replace(Rows::default()).is_none_or(|old| !old.table.is_empty())
+        });
+    }
+
+    /// Takes unknown rows for none. Only for a target that never had any.
+    pub fn assume_empty(&self) {
+        self.supply.send_if_modified(|supply| {
+            let was_unknown = supply.rows.is_none();
+            supply.rows.get_or_insert_default();
+            was_unknown
+        });
+    }
+
+    /// The count to store in the status, if the rows are known.
+    ///
+    /// A process that finds zero there does not wait for the target. So from now on no row is
+    /// exported until [`Self::count_stored`] has been told of a larger one.
+    pub fn count_to_store(&self) -> Option<u64> {
+        let mut count = None;
+        self.supply.send_if_modified(|supply| {
+            count = supply.rows.as_ref().map(|rows| rows.table.len() as u64);
+            supply.recorded &= count != Some(0);
+            false
+        });
+        count
+    }
+
+    /// The API server holds this count.
+    pub fn count_stored(&self, count: Option<u64>) {
+        let recorded = count.is_some_and(|count| count > 0);
+        self.supply.send_if_modified(|supply| replace(&mut supply.recorded, recorded) != recorded);
+    }
+
+    /// Tells the inventories why the rows may be stale, or that they are not.
+    pub fn set_trouble(&self, trouble: Option<Fault>) {
+        self.supply
+            .send_if_modified(|supply| replace(&mut supply.trouble, trouble) != supply.trouble);
+    }
+
+    /// Keeps only the rows whose kind and namespace pass.
+    pub fn confine(&self, allows: impl Fn(&Gvk, &str) -> bool) {
+        self.supply.send_if_modified(|supply| {
+            supply.rows.as_mut().is_some_and(|Rows { origin, table, .. }| {
+                table.retain_namespaces(|namespace| allows(&origin.gvk, namespace))
+            })
         });
     }
 }
@@ -158,4 +206,36 @@ pub struct Reading {
     pub last_failure: Option<String>,
     /// The objects whose rows were truncated, as a message names them.
     pub truncated: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use kollect_shared::row::{Row, RowId};
+
+    use super::*;
+    use crate::store::ObjectKey;
+
+    #[test]
+    fn rows_are_exported_only_while_the_stored_status_says_that_there_are_some() {
+        let source = Source::default();
+        let exportable = || source.supply.borrow().exportable().map(|rows| rows.table.len());
+        let add_row = || {
+            let [namespace, name, uid] = Default::default();
+            let row = Row::new(RowId { origin: Arc::default(), namespace, name, uid }, "{}".into());
+            source.supply.send_modify(|supply| {
+                supply.rows.get_or_insert_default().table.set(&ObjectKey::new("", ""), Some(row));
+            });
+        };
+        assert_eq!((exportable(), source.count_to_store()), (None, None));
+        add_row();
+        source.assume_empty();
+        assert_eq!((exportable(), source.count_to_store()), (None, Some(1)));
+        source.count_stored(Some(1));
+        assert_eq!(exportable(), Some(1));
+
+        source.empty();
+        assert_eq!((exportable(), source.count_to_store()), (Some(0), Some(0)));
+        add_row();
+        assert_eq!(exportable(), None, "the zero may be stored by now");
+    }
 }

@@ -121,8 +121,9 @@ impl Pace {
         let now = Instant::now();
         match outcome.error {
             Some(Class::Transient) => wakes.at(now + self.backoff.next_delay()),
-            Some(Class::Terminal | Class::Forbidden) => self.backoff = Backoff::default(),
-            None => {
+            Some(Class::Terminal) => self.backoff = Backoff::default(),
+            // No watch tells of a grant.
+            Some(Class::Forbidden) | None => {
                 self.backoff = Backoff::default();
                 wakes.at(now + WATCHDOG);
             }

@@ -5,7 +5,6 @@ mod driver;
 mod inventory;
 mod outcome;
 mod profile;
-mod shard;
 mod sink;
 mod status;
 mod target;
@@ -19,7 +18,6 @@ pub use self::target::Reviews;
 use self::{
     driver::{Controller, Round, spawn},
     outcome::{Claim, Outcome},
-    shard::Handover,
 };
 use crate::{
     context::Context,
@@ -30,16 +28,16 @@ use crate::{
 /// Runs the resources of this shard. Dropping the future stops them all.
 pub async fn run(context: &Arc<Context>) {
     let mut tasks = HashMap::new();
-    let mut handover = Handover::new(context.settings.lease_duration);
+    // A namespace's old shard stops when it sees the new label or, cut off, when its Lease ends.
+    let handover = context.settings.lease_duration;
     loop {
         let mut wakes = Wakes::default();
         let world = wakes.read(context.world.subscribe(), World::clone);
-        let names = world.namespaces.keys();
-        handover.observe(names.map(|name| (name.as_str(), context.owns(&world, Some(name)))));
         let mut old = std::mem::take(&mut tasks);
         for (key, resource) in &world.resources {
+            let moved = world.namespaces.get(&key.namespace).and_then(|namespace| namespace.moved);
             if context.owns(&world, key.namespace())
-                && handover.end(&key.namespace).is_none_or(|end| wakes.is_past(end))
+                && moved.is_none_or(|moved| wakes.is_past(moved + handover))
                 && let Some(task) = old.remove(resource.uid()).or_else(|| start(context, resource))
             {
                 tasks.insert(resource.uid().to_owned(), task);

@@ -1,6 +1,6 @@
 //! Probes a sink when it or its Secret changes, on request, and again after a failure.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use kollect_shared::api::{Reason, Status, TEST_CONNECTION};
 use kube::api::{Patch, PatchParams};
@@ -17,6 +17,9 @@ use crate::{
     sinks::SinkConfig,
     world::Resource,
 };
+
+/// If no export takes an open breaker's trial within this time, a probe does.
+const TRIAL_GRACE: Duration = Duration::from_secs(5);
 
 pub(super) struct Sink {
     link: Arc<Link>,
@@ -55,17 +58,17 @@ impl Sink {
         let Some(config) = state.config.transpose()?.filter(|config| config.spec == *spec) else {
             return Ok(Outcome::waiting("reading its Secrets"));
         };
-        let annotation =
-            round.resource.meta.annotations.as_ref().and_then(|all| all.get(TEST_CONNECTION));
-        let requested = annotation.is_some_and(|value| value == "true");
+        let requested = round.resource.annotation(TEST_CONNECTION) == Some("true");
         let is_new = !self.is_probed(&config);
         if is_new {
             self.backoff = Backoff::default();
         }
+        let trial = state.breaker.next_trial();
+        let is_untried = trial.is_some_and(|trial| round.wakes.is_past(trial + TRIAL_GRACE));
         let due = (is_new && spec.connection_test)
             || (requested
                 && self.answered.as_ref().is_none_or(|it| !Arc::ptr_eq(it, round.resource)))
-            || (state.failed_probe.is_some() && round.wakes.is_past(self.retry));
+            || ((state.failed_probe.is_some() || is_untried) && round.wakes.is_past(self.retry));
         if due {
             let probe = deliver::probe(round.context, &self.link, &config);
             let Some(result) = self.link.unless_reconfigured(&config, probe).await else {

@@ -122,7 +122,12 @@ async fn write(
     ]));
     let patch = Patch::<()>::Json(patch.map_err(|error| Fault::transient(error.to_string()))?);
     let api = context.server.api(&resource.key);
-    call_if_found(api.patch_status(&resource.key.name, &PatchParams::default(), &patch)).await?;
+    let options = PatchParams::default();
+    // The next leader goes by the counts and epochs in a status.
+    context
+        .fence
+        .guard(call_if_found(api.patch_status(&resource.key.name, &options, &patch)))
+        .await?;
     *resource.status.lock() = status;
     Ok(())
 }

@@ -23,6 +23,8 @@ pub struct Assignment {
     pub floor: Duration,
     /// The most that its rows may add up to.
     pub max_bytes: u64,
+    /// Begin no export: the scopes, or the shard, may have changed unseen.
+    pub paused: bool,
     /// The epoch in its stored status.
     pub recorded_epoch: u64,
 }
@@ -42,6 +44,8 @@ pub struct Report {
     pub waiting: usize,
     /// When the oldest of them was due.
     pub change_due: Option<Instant>,
+    /// When the export began that is under way. Changes are not counted meanwhile.
+    pub busy_since: Option<Instant>,
     /// When the next periodic pass is due.
     pub periodic_due: Option<Instant>,
 }

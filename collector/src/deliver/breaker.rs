@@ -20,6 +20,11 @@ impl Breaker {
         self.next_trial.is_some()
     }
 
+    /// When it lets the next call through, if it is open.
+    pub fn next_trial(&self) -> Option<Instant> {
+        self.next_trial
+    }
+
     /// Lets a call through, or says when to ask again.
     pub fn admit(&mut self, now: Instant) -> Result<(), Instant> {
         match &mut self.next_trial {

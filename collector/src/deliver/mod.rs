@@ -7,6 +7,7 @@ mod call;
 mod epoch;
 mod link;
 mod progress;
+mod resolve;
 mod schedule;
 mod secrets;
 mod worker;

@@ -74,7 +74,8 @@ impl Progress {
         });
         self.take_in(gathered);
         let rows = &self.backlog.rows;
-        let due = rows.bytes() <= assignment.max_bytes
+        let due = !assignment.paused
+            && rows.bytes() <= assignment.max_bytes
             && self.schedule.next(self.cadence).is_some_and(|due| wakes.is_past(due));
         if !due || !matches!(spec.r#type, SinkType::Kafka | SinkType::Nats) {
             return due;

@@ -10,6 +10,7 @@ use crate::{
     fault::Fault,
     feed::{self, Event, Failure, Query},
     sinks::SecretData,
+    wakes::publish,
 };
 
 /// A Secret's data or why there is none, once the API server has answered.
@@ -25,8 +26,8 @@ pub struct SecretWatch {
 impl SecretWatch {
     /// Starts watching.
     pub fn start(server: &ApiServer, namespace: &str, name: &str) -> Self {
-        let (publish, state) = watch::channel(None);
-        let task = tokio::spawn(follow(server.clone(), namespace.into(), name.into(), publish));
+        let (latest, state) = watch::channel(None);
+        let task = tokio::spawn(follow(server.clone(), namespace.into(), name.into(), latest));
         Self { state, _task: AbortOnDropHandle::new(task) }
     }
 }
@@ -35,7 +36,7 @@ async fn follow(
     server: ApiServer,
     namespace: String,
     name: String,
-    publish: watch::Sender<SecretState>,
+    latest: watch::Sender<SecretState>,
 ) {
     let query = Query {
         name: Some(name.clone()),
@@ -81,9 +82,9 @@ async fn follow(
                  with the verbs get, list and watch on secrets, and resourceNames [{name}]"
             ))),
             // Credentials that were read stay good while the API server is away.
-            Event::Failed(_) if matches!(*publish.borrow(), Some(Ok(_))) => continue,
+            Event::Failed(_) if matches!(*latest.borrow(), Some(Ok(_))) => continue,
             Event::Failed(failure) => Err(failure.fault(&subject)),
         };
-        publish.send_if_modified(|old| old.replace(state) != *old);
+        publish(&latest, Some(state));
     }
 }

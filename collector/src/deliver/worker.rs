@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::watch;
+use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
@@ -11,7 +11,7 @@ use crate::{
     context::Context,
     sinks::{Sink, SinkConfig},
     supervise,
-    wakes::Wakes,
+    wakes::{Wakes, publish},
     world::Resource,
 };
 
@@ -83,9 +83,8 @@ impl Job {
                 progress.is_due(&assignment, config, &mut wakes)
                     && self.link.admit().map_err(|trial| wakes.at(trial)).is_ok()
             });
-            self.report.send_if_modified(|report| {
-                std::mem::replace(report, progress.report.clone()) != *report
-            });
+            progress.report.busy_since = due.is_some().then(Instant::now);
+            publish(&self.report, progress.report.clone());
             match due {
                 Some(config) => self.export(&config, &mut client, &mut progress).await,
                 None => wakes.wait().await,

@@ -40,7 +40,7 @@ pub enum Event {
     Deleted(String),
     /// A request failed, and will be tried again.
     Failed(Failure),
-    /// RBAC no longer denies either verb. A list follows.
+    /// RBAC has stopped denying a verb, perhaps before that was reported. A list follows.
     Granted,
 }
 
@@ -53,7 +53,10 @@ pub enum Failure {
     NotFound,
     /// The position to go on from has expired.
     Expired,
-    /// Anything else.
+    /// The API server failed with this status. Its message is left out, since that of a failed
+    /// conversion quotes the object.
+    Answered(Verb, u16),
+    /// The connection failed.
     Other(Fault),
 }
 
@@ -81,6 +84,9 @@ impl Failure {
             Self::Expired => {
                 Fault::transient(format!("the list of {subject} expired before its end"))
             }
+            Self::Answered(verb, code) => Fault::transient(format!(
+                "cannot read {subject}: the API server answered {code} to a {verb}"
+            )),
             Self::Other(fault) => fault.of(&format!("cannot read {subject}")),
         }
     }
@@ -88,6 +94,9 @@ impl Failure {
 
 /// A watch that lasts this long has worked, and the next failure starts a new backoff.
 const STEADY: Duration = Duration::from_secs(1);
+/// A denial removes rows, so it counts only if it is repeated after this long. An API server
+/// that has just started denies everything until it has read the roles.
+const SECOND_OPINION: Duration = Duration::from_secs(2);
 
 /// Starts a feed, which sends each event through `wrap` and stops when its handle is dropped.
 pub fn spawn<M: Send + 'static>(
@@ -103,6 +112,7 @@ pub fn spawn<M: Send + 'static>(
         position: None,
         opened: None,
         live: false,
+        doubted: false,
     };
     AbortOnDropHandle::new(tokio::spawn(feed.run()))
 }
@@ -117,6 +127,8 @@ struct Feed<M, W> {
     opened: Option<Instant>,
     /// Whether `Live` is the last that the receiver heard.
     live: bool,
+    /// Whether the server took its time to fail the last watch, so that opening one proves nothing.
+    doubted: bool,
 }
 
 impl<M, W: Fn(Event) -> M> Feed<M, W> {
@@ -130,23 +142,24 @@ impl<M, W: Fn(Event) -> M> Feed<M, W> {
                     failed => failed,
                 },
             };
-            let steady = self.opened.take().is_some_and(|opened| opened.elapsed() >= STEADY);
+            let lasted = self.opened.take().is_some_and(|opened| opened.elapsed() >= STEADY);
+            let failed_slowly = lasted && matches!(result, Err(Failure::Answered(..)));
+            let steady = lasted && !failed_slowly;
+            self.doubted |= failed_slowly;
             if steady {
                 backoff = Backoff::default();
             }
             match result {
                 Ok(()) => {}
                 Err(Failure::Expired) if self.position.is_some() => self.position = None,
-                // Load balancers cut long connections. That is news only if the next one fails.
+                // Load balancers cut long connections. That is news only if no new one opens.
                 Err(Failure::Other(fault)) if steady && fault != silence() => {}
+                Err(Failure::Forbidden(_)) => self.await_grant().await,
                 Err(failure) => {
-                    self.live = false;
-                    self.send(Event::Failed(failure.clone())).await;
-                    match failure {
-                        Failure::Forbidden(verb) => self.await_grant(verb, &mut backoff).await,
-                        Failure::NotFound => self.position = None,
-                        Failure::Expired | Failure::Other(_) => {}
+                    if failure == Failure::NotFound {
+                        self.position = None;
                     }
+                    self.fail(failure).await;
                 }
             }
             if !steady {
@@ -166,7 +179,8 @@ impl<M, W: Fn(Event) -> M> Feed<M, W> {
             let end = page.end()?;
             if end.next.is_empty() {
                 self.send(Event::Listed).await;
-                (self.position, self.live) = (Some(end.resource_version), false);
+                self.position = Some(end.resource_version);
+                (self.live, self.doubted) = (false, false);
                 return Ok(());
             }
             next = end.next;
@@ -176,33 +190,51 @@ impl<M, W: Fn(Event) -> M> Feed<M, W> {
     async fn watch(&mut self, position: &str) -> Result<(), Failure> {
         let mut changes = self.wire.watch(position).await?;
         self.opened = Some(Instant::now());
-        if !std::mem::replace(&mut self.live, true) {
-            self.send(Event::Live).await;
+        if !self.doubted {
+            self.go_live().await;
         }
         while let Some(Change { resource_version, event }) = changes.next().await? {
             self.position = Some(resource_version);
+            self.go_live().await;
             if let Some(event) = event {
                 self.send(event).await;
             }
         }
+        self.go_live().await;
         Ok(())
     }
 
     /// Asks with the cheapest requests there are, so that `list` without `watch` costs no lists.
-    async fn await_grant(&mut self, mut denied: Verb, backoff: &mut Backoff) {
+    async fn await_grant(&mut self) {
+        let (mut reported, mut backoff) = (None, Backoff::default());
+        sleep(SECOND_OPINION).await;
         loop {
-            sleep(backoff.next_delay()).await;
             match self.wire.try_verbs().await {
-                Err(Failure::Forbidden(verb)) if verb != denied => {
-                    denied = verb;
-                    self.send(Event::Failed(Failure::Forbidden(verb))).await;
-                }
-                Err(Failure::Forbidden(_) | Failure::Other(_)) => {}
                 Ok(()) | Err(Failure::NotFound | Failure::Expired) => break,
+                // An outage leaves a denial standing, and says no more than it did.
+                Err(Failure::Answered(..) | Failure::Other(_)) if reported.is_some() => {}
+                Err(failure) if reported.as_ref() == Some(&failure) => {}
+                Err(failure) => {
+                    reported = Some(failure.clone());
+                    self.fail(failure).await;
+                }
             }
+            sleep(backoff.next_delay()).await;
         }
-        (self.position, *backoff) = (None, Backoff::default());
+        self.position = None;
         self.send(Event::Granted).await;
+    }
+
+    async fn go_live(&mut self) {
+        self.doubted = false;
+        if !std::mem::replace(&mut self.live, true) {
+            self.send(Event::Live).await;
+        }
+    }
+
+    async fn fail(&mut self, failure: Failure) {
+        self.live = false;
+        self.send(Event::Failed(failure)).await;
     }
 
     async fn send(&self, event: Event) {

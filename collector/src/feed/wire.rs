@@ -119,10 +119,7 @@ fn failure(verb: Verb, status: Status) -> Failure {
         410 => Failure::Expired,
         // After etcd is restored from a backup, the position may never come round again.
         504 if from_the_future => Failure::Expired,
-        // The server's message is left out: a failed conversion quotes the object.
-        code => {
-            Failure::Other(Fault::transient(format!("the API server answered {code} to a {verb}")))
-        }
+        code => Failure::Answered(verb, code),
     }
 }
 

@@ -116,6 +116,14 @@ impl Metrics {
         count(&self.watch_errors, [("gvk", gvk), ("error_class", class.label())]);
     }
 
+    /// No target collects this kind any more.
+    pub fn unwatched(&self, gvk: &str) {
+        self.lists.remove(&[("gvk", gvk.into())]);
+        for class in [Class::Transient, Class::Terminal, Class::Forbidden] {
+            self.watch_errors.remove(&[("gvk", gvk.into()), ("error_class", class.label().into())]);
+        }
+    }
+
     /// An export has ended. `lag` is the age of its oldest change, if it was acknowledged.
     pub fn exported(&self, sink_type: SinkType, duration: Duration, lag: Option<Duration>) {
         let (labels, exemplar) = ([("sink_type", sink_type.to_string())], exemplar());
@@ -220,6 +228,17 @@ mod tests {
             let watches = format!("watch_errors_total{{gvk=v1/Pod,error_class={label}}} 2");
             assert_eq!(series(|metrics| metrics.watch_failed("v1/Pod", class)), [watches]);
         }
+    }
+
+    #[test]
+    fn a_kinds_series_go_with_its_watch() {
+        let left = series(|metrics| {
+            metrics.listed("v1/Service");
+            metrics.listed("v1/Pod");
+            metrics.watch_failed("v1/Pod", Class::Forbidden);
+            metrics.unwatched("v1/Pod");
+        });
+        assert_eq!(left, ["lists_total{gvk=v1/Service} 2"]);
     }
 
     #[test]

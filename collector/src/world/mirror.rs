@@ -1,27 +1,28 @@
 //! Keeps the [`World`] equal to the cluster.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
-use kollect_shared::{
-    api::{API_VERSION, Kind, NAMESPACE_WATCH},
-    selection::NamespaceMeta,
-};
+use kollect_shared::api::{API_VERSION, Kind};
 use kube::api::ObjectMeta;
-use tokio::sync::{mpsc, watch};
+use tokio::{
+    sync::{mpsc, watch},
+    time::Instant,
+};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::warn;
 
 use super::{Key, Namespace, Resource, World, resource::metadata};
 use crate::{
     api_server::ApiServer,
+    fault::Fault,
     feed::{self, Event, Query},
 };
 
 /// A watched collection: one of Kollect's kinds, or the namespaces.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Collection {
     Of(Kind),
     Namespaces,
@@ -35,6 +36,7 @@ pub struct Mirror {
     world: World,
     changed: bool,
     never_listed: HashSet<Collection>,
+    failing: BTreeMap<Collection, Fault>,
     /// For each list under way, what it has yet to confirm.
     unconfirmed: HashMap<Collection, HashSet<Name>>,
     /// Namespaces in which a scope or a profile changed; empty for a cluster-scoped one.
@@ -60,6 +62,7 @@ impl Mirror {
             changed: true,
             _feeds: feeds.collect(),
             never_listed: collections.collect(),
+            failing: BTreeMap::new(),
             unconfirmed: HashMap::new(),
             unsettled: HashSet::new(),
             events,
@@ -74,6 +77,7 @@ impl Mirror {
             events.drain(..).for_each(|(collection, event)| self.handle(collection, event));
             if self.never_listed.is_empty() && std::mem::take(&mut self.changed) {
                 self.review_dependants();
+                self.world.stale = self.failing.values().next().cloned();
                 out.send_replace(self.world.clone());
             }
         }
@@ -102,9 +106,14 @@ impl Mirror {
                     Collection::Of(kind) => kind.plural(),
                     Collection::Namespaces => "namespaces",
                 };
-                warn!("{}", failure.fault(subject));
+                let fault = failure.fault(subject);
+                if self.failing.insert(collection, fault.clone()).as_ref() != Some(&fault) {
+                    warn!("{fault}");
+                    self.changed = true;
+                }
             }
-            Event::Live | Event::Granted => {}
+            Event::Live => self.changed |= self.failing.remove(&collection).is_some(),
+            Event::Granted => {}
         }
     }
 
@@ -134,16 +143,9 @@ impl Mirror {
     }
 
     fn apply_namespace(&mut self, name: String, meta: ObjectMeta) {
-        let namespace = Namespace {
-            meta: Arc::new(NamespaceMeta {
-                name: name.clone(),
-                labels: meta.labels.unwrap_or_default(),
-                watch_annotation: meta.annotations.and_then(|mut all| all.remove(NAMESPACE_WATCH)),
-            }),
-            uid: meta.uid.unwrap_or_default(),
-            terminating: meta.deletion_timestamp.is_some(),
-        };
-        if self.world.namespaces.get(&name) != Some(&namespace) {
+        let old = self.world.namespaces.get(&name);
+        let namespace = Namespace::new(meta, old, Instant::now());
+        if old != Some(&namespace) {
             self.world.namespaces.insert(name, namespace);
             self.changed = true;
         }

@@ -4,6 +4,7 @@
 //! follows whatever it refers to without an index of references.
 
 mod mirror;
+mod namespace;
 mod resource;
 
 use std::sync::Arc;
@@ -13,26 +14,15 @@ use kollect_shared::{
     api::{Gvk, Kind, Reason},
     policy::Policy,
     scope::Scopes,
-    selection::NamespaceMeta,
     validate::Surroundings,
 };
 
 pub use self::{
     mirror::Mirror,
+    namespace::Namespace,
     resource::{Key, Resource},
 };
 use crate::fault::Fault;
-
-/// A namespace, as far as Kollect cares.
-#[derive(Clone, PartialEq)]
-pub struct Namespace {
-    /// What selection reads.
-    pub meta: Arc<NamespaceMeta>,
-    /// Its uid.
-    pub uid: String,
-    /// Whether it is being deleted.
-    pub terminating: bool,
-}
 
 /// The declarations at one moment. A copy costs a few pointers.
 #[derive(Clone)]
@@ -42,12 +32,14 @@ pub struct World {
     pub resources: OrdMap<Key, Arc<Resource>>,
     /// Every namespace.
     pub namespaces: OrdMap<String, Namespace>,
+    /// Why all this may be out of date: one of the watches behind it is failing.
+    pub stale: Option<Fault>,
 }
 
 impl World {
     /// A world in which nothing is declared.
     pub fn new(policy: Arc<Policy>) -> Self {
-        Self { policy, resources: OrdMap::new(), namespaces: OrdMap::new() }
+        Self { policy, resources: OrdMap::new(), namespaces: OrdMap::new(), stale: None }
     }
 
     /// The resources of one kind in one namespace.

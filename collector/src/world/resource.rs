@@ -4,7 +4,10 @@ use std::{fmt, sync::Arc};
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kollect_shared::{
-    api::{API_VERSION, ConnectionTestSpec, InventorySpec, Kind, Reason, ScopeSpec, SinkSpec},
+    api::{
+        ALLOW_FULL_RESOURCE_EXPORT, ALLOW_SECRET_EXTRACTION, API_VERSION, ConnectionTestSpec,
+        InventorySpec, Kind, Reason, ScopeSpec, SinkSpec,
+    },
     profile::CompiledProfile,
     selection::CompiledTarget,
     validate::{self, Admitted, Severity, Surroundings},
@@ -103,7 +106,8 @@ impl Resource {
 
     /// Whether validation would read the same in both.
     pub(super) fn declares_the_same(&self, other: &Self) -> bool {
-        self.spec == other.spec && self.meta.annotations == other.meta.annotations
+        let same = |key| self.annotation(key) == other.annotation(key);
+        self.spec == other.spec && same(ALLOW_SECRET_EXTRACTION) && same(ALLOW_FULL_RESOURCE_EXPORT)
     }
 
     /// The verdict of the validation that the webhook runs too.
@@ -172,6 +176,11 @@ impl Resource {
     /// The generation.
     pub fn generation(&self) -> i64 {
         self.meta.generation.unwrap_or_default()
+    }
+
+    /// The value of an annotation.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.meta.annotations.as_ref()?.get(key).map(String::as_str)
     }
 
     /// A field of the spec, whether or not the spec is valid.

@@ -63,6 +63,9 @@ impl Standing {
         if report.change_due.is_some_and(|due| wakes.is_past(due + OVERDUE)) {
             return Self::Waiting("a change has waited for over a minute");
         }
+        if report.busy_since.is_some_and(|began| wakes.is_past(began + OVERDUE)) {
+            return Self::Waiting("an export has taken over a minute");
+        }
         let was_passed_over = |other: Instant| {
             last.at < other && report.periodic_due.is_none_or(|due| due > other + SLACK)
         };
@@ -148,12 +151,16 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_waiting_change_costs_readiness_only_after_a_minute() {
-        let report = Report { change_due: Some(Instant::now()), ..exported(30) };
+    async fn a_waiting_change_or_a_hanging_export_costs_readiness_only_after_a_minute() {
+        let now = Some(Instant::now());
+        let reports = [
+            Report { change_due: now, ..exported(30) },
+            Report { busy_since: now, ..exported(30) },
+        ];
         advance(Duration::from_secs(59)).await;
-        assert_eq!(standing(&report, None), Standing::Exported);
+        assert!(reports.iter().all(|report| standing(report, None) == Standing::Exported));
         advance(Duration::from_secs(1)).await;
-        assert!(matches!(standing(&report, None), Standing::Waiting(_)));
+        assert!(reports.iter().all(|it| matches!(standing(it, None), Standing::Waiting(_))));
     }
 
     #[test]

@@ -117,6 +117,9 @@ impl Inventory {
         self.assign(round, spec, max_bytes, status);
 
         let of_sinks = self.report(round, status);
+        if let Some(fault) = &round.world.stale {
+            return Ok(Outcome::waiting(format!("exports are paused: {fault}")));
+        }
         let Offer { unknown, trouble, rows, bytes } = self.members.offer(round);
         if !unknown.is_empty() {
             let waits = format!("waiting for the rows of {}", some_of(unknown));
@@ -153,6 +156,7 @@ impl Inventory {
                 inventory_interval: spec.export_min_interval,
                 floor,
                 max_bytes,
+                paused: round.world.stale.is_some(),
                 recorded_epoch: epoch(status, &link.key),
             };
             match self.workers.get(&link.key) {

@@ -9,12 +9,13 @@ use kollect_shared::{
     api::{Reason, Skipped, TargetStatus},
     validate::Surroundings,
 };
+use tokio::time::Instant;
 
 use self::intent::Stop;
 pub use self::reviews::Reviews;
 use super::{Claim, Controller, Outcome, Round};
 use crate::{
-    collect::{Attachment, Plan, Reading, Rows, Source},
+    collect::{Attachment, Plan, Reading, Served, Source},
     context::Context,
     fault::{Fault, some_of},
     world::Resource,
@@ -22,6 +23,8 @@ use crate::{
 
 /// A broken target that never had rows holds up its inventories until it is this old.
 const FIRST_MINUTE: Duration = Duration::from_secs(60);
+/// A target that is held by a terminal fault has no backoff to repeat a failed review.
+const REVIEW_AGAIN: Duration = Duration::from_secs(5);
 /// How many namespaces each list in the status names.
 const LISTED: usize = 100;
 
@@ -30,6 +33,8 @@ pub(super) struct Target {
     attachment: Option<Attachment>,
     /// The plan that the attachment follows.
     plan: Option<Plan>,
+    /// Where that plan's kind was served.
+    kind: Option<Served>,
     /// The namespaces that the target's account was last denied.
     denied: BTreeSet<String>,
 }
@@ -40,7 +45,8 @@ impl Controller for Target {
 
     fn new(context: &Arc<Context>, resource: &Resource, stored: &TargetStatus) -> Self {
         let source = context.sources.share(&resource.uid().into(), Source::default);
-        let mut target = Self { source, attachment: None, plan: None, denied: BTreeSet::new() };
+        let mut target =
+            Self { source, attachment: None, plan: None, kind: None, denied: BTreeSet::new() };
         target.on_stored(stored);
         target
     }
@@ -67,26 +73,15 @@ impl Controller for Target {
             && status.collected_count.unwrap_or(0) == 0
             && round.wakes.is_older(created, FIRST_MINUTE)
         {
-            self.source.supply.send_if_modified(|supply| {
-                supply.rows.is_none() && supply.rows.replace(Rows::default()).is_none()
-            });
+            self.source.assume_empty();
         }
-        self.source.supply.send_if_modified(|supply| {
-            if let Some(rows) = &supply.rows {
-                status.collected_count = Some(rows.table.len() as u64);
-                // A count of zero is about to be stored, so the next row must wait for a newer one.
-                supply.recorded &= !rows.table.is_empty();
-            }
-            std::mem::replace(&mut supply.trouble, trouble) != supply.trouble
-        });
+        self.source.set_trouble(trouble);
+        status.collected_count = self.source.count_to_store().or(status.collected_count);
         outcome
     }
 
     fn on_stored(&mut self, status: &TargetStatus) {
-        let recorded = status.collected_count.is_some_and(|count| count > 0);
-        self.source.supply.send_if_modified(|supply| {
-            std::mem::replace(&mut supply.recorded, recorded) != recorded
-        });
+        self.source.count_stored(status.collected_count);
     }
 }
 
@@ -109,22 +104,15 @@ impl Target {
         let kind = intent::served(round, attachment)?;
         let mut plan = intent::plan(round, rules.clone(), &kind)?;
 
-        let (context, mut refusal) = (round.context, None);
         self.denied.clear();
-        if let Some(account) = rules.target.account(&context.policy) {
-            let rights = context
-                .reviews
-                .rights(round, account, &kind, plan.namespaces.keys().cloned().collect())
-                .await;
-            self.denied.extend(rights.denied);
-            rights.unknown.map_or(Ok(()), Err)?;
-            refusal = denial(
-                &format!("the ServiceAccount {account} may not list {}", kind.resource()),
-                &self.denied,
-            );
-            plan.namespaces.retain(|namespace, _| !self.denied.contains(namespace));
-            plan.everywhere &= self.denied.is_empty();
-        }
+        self.review(round, &plan, &kind).await?;
+        let refusal = rules.target.account(&round.context.policy).and_then(|account| {
+            let what = format!("the ServiceAccount {account} may not list {}", kind.resource());
+            denial(&what, &self.denied)
+        });
+        plan.namespaces.retain(|namespace, _| !self.denied.contains(namespace));
+        plan.everywhere &= self.denied.is_empty();
+        self.kind = Some(kind.clone());
         let revision = self.follow(plan).await?;
 
         let reading = round.wakes.read(self.source.reading.subscribe(), Reading::clone);
@@ -152,26 +140,45 @@ impl Target {
         Ok(self.plan.insert(plan).revision)
     }
 
+    /// Notes where the plan's account is denied. It fails if that is not known everywhere.
+    async fn review(
+        &mut self,
+        round: &mut Round<'_>,
+        plan: &Plan,
+        kind: &Served,
+    ) -> Result<(), Fault> {
+        let context = round.context;
+        let Some(account) = plan.rules.target.account(&context.policy) else { return Ok(()) };
+        let namespaces = plan.namespaces.keys().cloned().collect();
+        let rights = context.reviews.rights(round, account, kind, namespaces).await;
+        self.denied.extend(rights.denied);
+        rights.unknown.map_or(Ok(()), Err)
+    }
+
     /// Keeps the watch and the rows, but for those that the scopes or a review forbid by now.
-    async fn hold(&mut self, round: &Round<'_>) {
-        if let Some(plan) = self.plan.clone() {
+    /// Otherwise a tenant could keep its rows by breaking its own target.
+    async fn hold(&mut self, round: &mut Round<'_>) {
+        let mut needs_grant = false;
+        if let Some((plan, kind)) = self.plan.clone().zip(self.kind.clone()) {
+            needs_grant = kind.gvk.is_secret() && plan.rules.profile.exports_resource();
             // It fails only when the process is ending.
-            let _ = self.follow(Plan { paused: true, ..plan }).await;
+            let _ = self.follow(Plan { paused: true, ..plan.clone() }).await;
+            if self.review(round, &plan, &kind).await.is_err() {
+                round.wakes.at(Instant::now() + REVIEW_AGAIN);
+            }
         }
-        let namespace = round.resource.key.namespace();
-        if round.world.check_scopes(namespace).is_err() {
+        let home = round.resource.key.namespace();
+        if round.world.check_scopes(home).is_err() {
             return;
         }
-        let scopes = round.world.scopes(namespace);
-        self.source.supply.send_if_modified(|supply| {
-            let Some(Rows { origin, table, .. }) = &mut supply.rows else { return false };
-            table.retain_namespaces(|of_row| {
-                let in_scope = match of_row {
-                    "" => namespace.is_none() || scopes.allows_cluster_scoped(&origin.gvk),
-                    name => scopes.allows_namespace(name),
-                };
-                in_scope && scopes.allows_gvk(&origin.gvk) && !self.denied.contains(of_row)
-            })
+        let scopes = round.world.scopes(home);
+        self.source.confine(|gvk, namespace| {
+            let in_scope = match namespace {
+                "" => home.is_none() || scopes.allows_cluster_scoped(gvk),
+                name => scopes.allows_namespace(name),
+            };
+            let is_granted = !needs_grant || scopes.grants_resource_export(gvk);
+            in_scope && is_granted && scopes.allows_gvk(gvk) && !self.denied.contains(namespace)
         });
     }
 

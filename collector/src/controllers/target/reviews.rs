@@ -17,8 +17,15 @@ const KEPT_FOR: Duration = Duration::from_secs(30);
 const FAILURE_KEPT_FOR: Duration = Duration::from_secs(2);
 const AT_ONCE: usize = 8;
 
-/// Allowed, denied, or unknown.
-type Answer = Result<bool, Fault>;
+#[derive(Clone)]
+enum Answer {
+    Allowed,
+    Denied,
+    /// An authorizer could not tell.
+    Unknown(Fault),
+    /// The request failed, as the next ones probably would.
+    Failed(Fault),
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Question {
@@ -67,18 +74,27 @@ impl Reviews {
             )
         };
         let mut rights = Rights::default();
-        let (_, everywhere, end) = ask(String::new()).await;
-        round.wakes.at(end);
-        if everywhere == Ok(true) {
-            return rights;
+        let mut answers = vec![ask(String::new()).await];
+        if matches!(answers[0].1, Answer::Denied | Answer::Unknown(_)) {
+            round.wakes.at(answers.remove(0).2);
+            let mut asked = stream::iter(namespaces).map(ask).buffered(AT_ONCE);
+            while !matches!(answers.last(), Some((_, Answer::Failed(_), _)))
+                && let Some(answer) = asked.next().await
+            {
+                answers.push(answer);
+            }
         }
-        let mut answers = stream::iter(namespaces).map(ask).buffered(AT_ONCE);
-        while let Some((namespace, answer, end)) = answers.next().await {
-            round.wakes.at(end);
+        for (namespace, answer, end) in answers {
+            // A failure is retried with the round's own backoff.
+            if !matches!(answer, Answer::Failed(_)) {
+                round.wakes.at(end);
+            }
             match answer {
-                Ok(true) => {}
-                Ok(false) => rights.denied.push(namespace),
-                Err(fault) => rights.unknown = rights.unknown.or(Some(fault)),
+                Answer::Allowed => {}
+                Answer::Denied => rights.denied.push(namespace),
+                Answer::Unknown(fault) | Answer::Failed(fault) => {
+                    _ = rights.unknown.get_or_insert(fault)
+                }
             }
         }
         rights
@@ -99,13 +115,12 @@ impl Reviews {
         let reviewed = call(api.create(&PostParams::default(), &question.review())).await;
         let end = Instant::now() + if reviewed.is_ok() { KEPT_FOR } else { FAILURE_KEPT_FOR };
         let answer = match reviewed.map(|review| review.status.unwrap_or_default()) {
-            Ok(status) => {
-                match status.evaluation_error.filter(|error| !status.allowed && !error.is_empty()) {
-                    Some(error) => Err(Fault::transient(format!("{subject}: {error}"))),
-                    None => Ok(status.allowed),
-                }
-            }
-            Err(fault) => Err(fault.of(&subject)),
+            Ok(status) if status.allowed => Answer::Allowed,
+            Ok(status) => match status.evaluation_error.filter(|error| !error.is_empty()) {
+                Some(error) => Answer::Unknown(Fault::transient(format!("{subject}: {error}"))),
+                None => Answer::Denied,
+            },
+            Err(fault) => Answer::Failed(fault.of(&subject)),
         };
         self.0.lock().insert(question.clone(), (answer.clone(), end));
         (question.namespace, answer, end)

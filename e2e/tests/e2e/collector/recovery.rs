@@ -124,3 +124,39 @@ async fn a_missing_or_invalid_profile_and_an_invalid_scope_keep_the_rows() -> Re
     assert_eq!(scene.proxy.calls(|call| call.lists("deployments")).len(), 1);
     Ok(())
 }
+
+#[tokio::test]
+async fn losing_all_rights_and_getting_them_back_deletes_nothing() -> Result<()> {
+    let scene = Scene::new().await?;
+    scene.deploy_all(&["a/api=1", "b/api=1", "c/api=1"]).await?;
+    let target = scene.target("all", json!({})).await?;
+    scene.inventory("all", json!({})).await?;
+    let _collector = scene.collector().arg("--watch-timeout=2s").start().await?;
+    scene.gets_rows("all", &["a/api=1", "b/api=1", "c/api=1"]).await?;
+
+    scene.proxy.spoil(|call| call.uri.contains("/deployments?").then_some(Spoil::Answer(403)));
+    target.wait_for("Ready=False/Forbidden").await?;
+    scene.deploy("b/api=2").await?;
+    // Each namespace then learns of the grant by itself, at a time of its own.
+    scene.proxy.spoil(|call| call.uri.contains("/v1/deployments?").then_some(Spoil::Answer(403)));
+    scene.gets_rows("all", &["a/api=1", "b/api=2", "c/api=1"]).await?;
+    assert_eq!(scene.db.deleted().await?, [""; 0]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn exports_pause_while_the_scopes_cannot_be_watched() -> Result<()> {
+    let scene = Scene::new().await?;
+    scene.deploy("a/api=1").await?;
+    scene.target("all", json!({})).await?;
+    let inventory = scene.inventory("all", json!({})).await?;
+    let _collector = scene.collector().arg("--watch-timeout=2s").start().await?;
+    inventory.wait_for("Ready").await?;
+
+    scene.proxy.spoil(|call| call.watches("kollectscopes").then_some(Spoil::Answer(500)));
+    is_unready(&inventory, "exports are paused: cannot read kollectscopes").await?;
+    scene.deploy("a/api=2").await?;
+    scene.keeps_rows(1, "all", &["a/api=1"]).await?;
+    scene.proxy.spoil(|_| None);
+    scene.gets_rows("all", &["a/api=2"]).await
+}

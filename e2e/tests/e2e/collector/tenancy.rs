@@ -126,6 +126,9 @@ async fn a_target_collects_where_its_account_may_list_and_a_failed_review_keeps_
     scene.object("RoleBinding", "b", "reader-deployments").delete().await?;
     is_unready(&three, "cannot tell where the ServiceAccount reader").await?;
     scene.has_rows("all", &allowed).await?;
+    // Breaking its own target is no way for a tenant to keep the rows.
+    scene.object("KollectProfile", TEAM, "deployments").delete().await?;
+    three.wait_for("Degraded=True/ProfileNotFound").await?;
     scene.proxy.spoil(|_| None);
     eventually("the revoked namespace to go", || scene.has_rows("all", &["a/api=1", "team/own=1"]))
         .await?;
