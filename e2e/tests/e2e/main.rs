@@ -10,6 +10,7 @@ mod harness;
 mod install;
 mod race;
 mod shop;
+mod sinks;
 mod story;
 mod telemetry;
 mod webhook;
