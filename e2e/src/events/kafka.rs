@@ -54,7 +54,7 @@ struct Read {
 impl Kafka {
     /// Starts one.
     pub async fn start() -> Result<Self> {
-        let java = tools::require("java", "install a JDK, version 17 or later")?;
+        let java = java()?;
         let classes = libraries()?.join("*");
         let (plain, secure, controller) = (free_address()?, free_address()?, free_address()?);
         let (ca, proxy, password) = (TestCa::new()?, Proxy::start(secure)?, crate::password());
@@ -159,12 +159,27 @@ fn message(record: &BorrowedMessage) -> Result<Message> {
     Ok(message)
 }
 
+/// The user's own program comes first: conda-forge's Java ignores the system's trusted CAs.
+fn own_or_pinned(program: &str, fits: impl Fn(&str) -> bool) -> Result<PathBuf> {
+    match tools::find(program, &["--version"], fits) {
+        Some(own) => Ok(own),
+        None => Ok(tools::conda(&["openjdk=21.0.10", "maven=3.9.16"])?.join(program)),
+    }
+}
+
+fn java() -> Result<PathBuf> {
+    let major = |version: &str| version.split([' ', '.']).nth(1)?.parse::<u32>().ok();
+    own_or_pinned("java", |version| major(version) >= Some(17))
+}
+
 /// The broker's jars, from Maven Central.
 fn libraries() -> Result<PathBuf> {
     let folder = tools::install("kafka-4.4.0", |folder| {
+        let (maven, java) = (own_or_pinned("mvn", |_| true)?, java()?.canonicalize()?);
         fs::write(folder.join("pom.xml"), include_str!("kafka-pom.xml"))?;
         tools::run(
-            Command::new(tools::require("mvn", "install Apache Maven")?)
+            Command::new(maven)
+                .env("JAVA_HOME", java.ancestors().nth(2).context("java is in no JDK")?)
                 .current_dir(folder)
                 .args(["--batch-mode", "--quiet", "-DoutputDirectory=libs"])
                 .arg("org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"),
