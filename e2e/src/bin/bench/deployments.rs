@@ -27,6 +27,7 @@ pub fn manifest(index: usize) -> Value {
     let labels = json!({"app": name, "team": word(rng), "app.kubernetes.io/version": version});
     let containers = (0..rng.usize(1..=3)).map(|at| container(rng, at, &version));
     let containers = Vec::from_iter(containers);
+    let volumes = json!([{"name": "config", "configMap": {"name": name}}]);
     let mut manifest = json!({
         "apiVersion": "apps/v1",
         "kind": "Deployment",
@@ -41,7 +42,7 @@ pub fn manifest(index: usize) -> Value {
             "selector": {"matchLabels": {"app": name}},
             "template": {
                 "metadata": {"labels": labels, "annotations": {"checksum/config": hex(rng, 64)}},
-                "spec": {"serviceAccountName": name, "containers": containers},
+                "spec": {"serviceAccountName": name, "containers": containers, "volumes": volumes},
             },
         },
     });
@@ -70,6 +71,8 @@ fn container(rng: &mut Rng, at: usize, version: &str) -> Value {
     });
     if at == 0 {
         container["args"] = json!([format!("--port={port}"), format!("--feature={}", word(rng))]);
+        container["volumeMounts"] = json!([{"name": "config", "mountPath": "/etc/config"}]);
+        container["securityContext"] = json!({"runAsNonRoot": true});
         container["readinessProbe"] = json!({"httpGet": {"path": "/ready", "port": port}});
     }
     container
