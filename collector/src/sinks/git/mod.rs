@@ -11,6 +11,7 @@ mod remote;
 mod repository;
 mod scratch;
 mod stage;
+mod streak;
 
 use std::{sync::Arc, time::Duration};
 

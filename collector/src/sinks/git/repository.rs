@@ -5,6 +5,7 @@ use std::{
     fmt,
     path::Path,
     sync::{Arc, Mutex, PoisonError, Weak},
+    time::Instant,
 };
 
 use super::{
@@ -12,6 +13,7 @@ use super::{
     command::Git,
     failure,
     scratch::{self, Scratch},
+    streak::Streak,
 };
 use crate::sinks::{
     SinkError,
@@ -61,7 +63,7 @@ impl SharedClone {
         clone
     }
 
-    /// Waits until no other inventory is writing to the branch.
+    /// Waits until no other inventory is writing to the branch, and other writers have had a gap.
     pub async fn turn(&self) -> Result<Turn<'_>, SinkError> {
         let mut slot = self.0.lock().await;
         let mut repository = match slot.take() {
@@ -70,6 +72,9 @@ impl SharedClone {
         };
         if repository.garbage >= TIDY_AFTER_BYTES {
             repository.tidy().await?;
+        }
+        if let Some(until) = repository.streak.rest() {
+            tokio::time::sleep_until(until.into()).await;
         }
         Ok(Turn { repository, slot })
     }
@@ -105,6 +110,7 @@ pub struct Repository {
     /// Where the server's branches were when it last said.
     tips: HashMap<String, Oid>,
     garbage: u64,
+    streak: Streak,
 }
 
 impl Repository {
@@ -113,7 +119,8 @@ impl Repository {
             scratch::sweep();
             Scratch::new()
         });
-        let repository = Self { folder: folder.await?, tips: HashMap::new(), garbage: 0 };
+        let (tips, streak) = Default::default();
+        let repository = Self { folder: folder.await?, tips, garbage: 0, streak };
         let options = ["--bare", "--quiet", "--template=", "--object-format=sha1"];
         repository.git("init").args(options).run().await?;
         Ok(repository)
@@ -181,11 +188,13 @@ impl Repository {
         let lease = format!("--force-with-lease=refs/heads/{branch}:{old}");
         let refspec = format!("{new}:refs/heads/{branch}");
         let push = self.git("push").args(["--porcelain", &lease, "origin", &refspec]);
+        let began = Instant::now();
         let output = remote.attach(push).await?.output().await?;
         if !output.status.success() {
             let failure = failure::of_push(branch, &output.stdout, &output.stderr);
             return failure.map_or(Ok(Pushed::LostRace), Err);
         }
+        self.streak.pushed(began, Instant::now());
         match commit {
             Some(commit) => self.tips.insert(branch.into(), commit.clone()),
             None => self.tips.remove(branch),

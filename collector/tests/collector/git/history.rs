@@ -44,6 +44,32 @@ async fn inventories_of_one_branch_push_in_turn() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_writer_that_never_rests_lets_a_rival_in() -> Result<()> {
+    let repo = Repo::create()?;
+    // Under another URL the rival has a clone of its own, as another collector would.
+    let mut rival = Driver::open(&local(&repo, json!({"endpoint": repo.url() + "/"}))).await?;
+    rival.name = "rival".into();
+    let mut busy = Driver::open(&local(&repo, json!({}))).await?;
+    busy.full(&objects(1, "a")).await?;
+    // Every push then takes longer than the busy writer's pause between two.
+    repo.hook("pre-receive", "sleep 0.1")?;
+    let push_on = async {
+        for round in 0..400 {
+            busy.change(&objects(1, &round.to_string())).await?;
+        }
+        anyhow::bail!("the rival never got in")
+    };
+    let rows = objects(1, "a");
+    let get_in = async { while let Err(SinkError::Transient(_)) = rival.full(&rows).await {} };
+    tokio::select! {
+        outcome = push_on => return outcome,
+        () = get_in => {}
+    }
+    assert!(repo.subjects("main")?.iter().any(|subject| subject.contains("east/team/rival")));
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_hook_is_asked_once_and_not_quoted() -> Result<()> {
     let repo = Repo::create()?;
     repo.hook("pre-receive", "echo >> pushes; echo found hunter2; exit 1")?;
