@@ -2,7 +2,7 @@
 
 [private]
 default:
-    @just --list --unsorted
+    @{{ quote(just_executable()) }} --list --unsorted
 
 # Show Kollect at work on a local control plane; --keep leaves it running
 demo *args:
