@@ -27,11 +27,11 @@ fn by_kubectl(bytes: &[u8]) -> Result<Vec<Value>, String> {
     }
 }
 
-fn by_kollect(bytes: &[u8]) -> Result<Vec<Value>, Located> {
+fn by_kollect(bytes: &[u8]) -> Result<Vec<Value>, Box<Located>> {
     let mut read = Vec::new();
     manifest::read_from("file", bytes, |it| read.push(it.map(|manifest| manifest.value())))
         .unwrap();
-    read.into_iter().collect()
+    Ok(read.into_iter().collect::<Result<_, _>>()?)
 }
 
 #[track_caller]
