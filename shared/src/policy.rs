@@ -15,7 +15,7 @@ pub struct Policy {
     #[arg(long, env = "KOLLECT_NAMESPACE", value_name = "NAME", default_value = DEFAULT_NAMESPACE)]
     pub namespace: String,
     /// This cluster's name in sinks that set no `cluster`
-    #[arg(long, env = "KOLLECT_CLUSTER_NAME", value_name = "NAME")]
+    #[arg(long, env = "KOLLECT_CLUSTER_NAME", value_name = "NAME", value_parser = cluster_name)]
     pub cluster_name: Option<String>,
     /// Collect only in these namespaces
     #[arg(long, env = "KOLLECT_WATCH_NAMESPACES", value_name = "NAMES", value_delimiter = ',')]
@@ -53,6 +53,19 @@ impl Policy {
         self.watch_namespaces.iter().all(String::is_empty)
             || self.watch_namespaces.iter().any(|it| it == namespace)
     }
+}
+
+pub(crate) const CLUSTER_NAME_RULE: &str = "must be 1 to 63 letters, digits, `-`, `_` and `.`";
+
+/// A cluster's name becomes part of paths and of message keys.
+pub(crate) fn is_cluster_name(name: &str) -> bool {
+    (1..=63).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+/// An empty variable in the policy's ConfigMap means no name.
+fn cluster_name(text: &str) -> Result<String, &'static str> {
+    (text.is_empty() || is_cluster_name(text)).then(|| text.into()).ok_or(CLUSTER_NAME_RULE)
 }
 
 impl Default for Policy {

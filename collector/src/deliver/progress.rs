@@ -41,6 +41,7 @@ pub(super) struct Progress {
     cadence: Cadence,
     epoch: Epoch,
     too_large: BTreeMap<RowId, Checksum>,
+    incarnation: Option<String>,
     good_probes: u64,
     newest_cause: Option<Instant>,
 }
@@ -100,9 +101,14 @@ impl Progress {
         {
             return;
         }
-        self.backlog = Backlog::default();
-        self.schedule.restart(Instant::now());
+        self.start_over(Instant::now());
         self.basis = Some(basis);
+    }
+
+    /// Nothing is known of the sink's content any more.
+    fn start_over(&mut self, now: Instant) {
+        self.backlog = Backlog::default();
+        self.schedule.restart(now);
     }
 
     fn take_in(&mut self, Gathered { rows, causes, .. }: Gathered) {
@@ -154,6 +160,12 @@ impl Progress {
 
         let hash = |id: &RowId| rows.get(id).map(|row| row.hash());
         let all_sent_again = matches!(export.pass, Pass::Full);
+        if let Some(incarnation) = receipt.incarnation {
+            let old = self.incarnation.replace(incarnation);
+            if old != self.incarnation && !all_sent_again {
+                self.start_over(at);
+            }
+        }
         self.too_large.retain(|id, refused| !all_sent_again && hash(id) == Some(*refused));
         self.too_large
             .extend(receipt.too_large.into_iter().filter_map(|id| Some((id.clone(), hash(&id)?))));

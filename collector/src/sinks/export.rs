@@ -71,4 +71,7 @@ impl Changes {
 pub struct Receipt {
     /// Rows that it can never take. They are reported, and not sent again until they change.
     pub too_large: Vec<RowId>,
+    /// For a backend that cannot be compared with the rows: what tells it from a successor of the
+    /// same name. When that changes, everything is sent again.
+    pub incarnation: Option<String>,
 }

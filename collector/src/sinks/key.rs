@@ -31,7 +31,31 @@ impl<'a> RowKey<'a> {
         if changes.removed.is_empty() {
             return Vec::new();
         }
-        let added: HashSet<_> = changes.added.iter().map(|row| Self::of(row.id())).collect();
-        changes.removed.iter().map(Self::of).filter(|key| !added.contains(key)).collect()
+        let staying: HashSet<_> = changes.upserts().map(|row| Self::of(row.id())).collect();
+        changes.removed.iter().map(Self::of).filter(|key| !staying.contains(key)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use kollect_shared::{
+        api::Gvk,
+        row::{Origin, Row},
+    };
+
+    use super::*;
+
+    #[test]
+    fn a_row_that_stays_under_another_version_is_not_deleted() {
+        let id = |version, uid: &str| {
+            let origin = Arc::new(Origin { gvk: Gvk::of(version, "Widget"), ..Origin::default() });
+            RowId { origin, namespace: "a".into(), name: uid.into(), uid: uid.into() }
+        };
+        let row = |uid| vec![Arc::new(Row::new(id("v2", uid), "{}".into()))];
+        let removed = ["added", "changed", "gone"].map(|uid| id("v1", uid)).into();
+        let changes = Changes { removed, added: row("added"), changed: row("changed") };
+        assert_eq!(RowKey::departed(&changes), [RowKey::of(&id("v1", "gone"))]);
     }
 }

@@ -76,6 +76,12 @@ async fn drift_in_row_files_is_mended_and_other_peoples_files_stay() -> Result<(
     driver.periodic().await?;
     assert_eq!(held(&bucket).await?, objects(3, "a"));
 
+    // After an error the sink is a new one, and the next pass may well be a change.
+    bucket.set(&row_path("o0"), None).await?;
+    driver.reopen(&config).await?;
+    driver.change(&objects(4, "a")).await?;
+    assert_eq!(held(&bucket).await?, objects(4, "a"));
+
     bucket.set(&readme, Some("Mine")).await?;
     driver.periodic().await?;
     driver.clear().await?;

@@ -112,6 +112,11 @@ impl Driver {
         Ok(Self { sink, name: place().name, epoch: 0, sent: Snapshot::default() })
     }
 
+    pub async fn reopen(&mut self, config: &SinkConfig) -> Result<(), SinkError> {
+        self.sink = sinks::open(config).await?;
+        Ok(())
+    }
+
     pub async fn full(&mut self, objects: &Objects) -> Result<Receipt, SinkError> {
         self.epoch = jiff::Timestamp::now().as_microsecond().unsigned_abs();
         self.send(snapshot(objects), Pass::Full).await

@@ -60,6 +60,8 @@ fn filter(level: LogLevel) -> Targets {
         .with_target("kollect", level)
         // It warns with the whole body of a response that it cannot decode, Secrets included.
         .with_target("kube_client::client", LevelFilter::OFF)
+        // A trigger's warning may quote a row.
+        .with_target("sqlx::postgres::notice", LevelFilter::OFF)
 }
 
 /// Ends each line of `inner` with the id of the current trace.

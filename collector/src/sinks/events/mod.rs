@@ -28,6 +28,11 @@ pub(super) trait Broker: Send {
     /// Waits for the broker's answer to each message. No two have the same key and partition, so
     /// their order is free.
     async fn send(&mut self, from: &Sender, messages: &[Message]) -> Result<Vec<Sent>, SinkError>;
+
+    /// See [`Receipt::incarnation`].
+    fn incarnation(&self) -> Option<String> {
+        None
+    }
 }
 
 /// The broker's answer to one message.
@@ -102,23 +107,23 @@ impl<B: Broker> Sink for EventSink<B> {
 
     async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError> {
         let from = &Sender::new(&self.cluster, export);
+        let mut receipt = Receipt::default();
         match (self.mode, &export.pass) {
             (EventMode::Snapshot, _) => self.send_document(from, export).await?,
             (EventMode::Changes, Pass::Periodic) => self.sync(from, export).await?,
             (EventMode::Changes, Pass::Full) => {
-                let receipt = self.send_rows(from, export.rows.iter().map(AsRef::as_ref)).await?;
+                receipt = self.send_rows(from, export.rows.iter().map(AsRef::as_ref)).await?;
                 self.sync(from, export).await?;
-                return Ok(receipt);
             }
             (EventMode::Changes, Pass::Changes(changes)) => {
                 for keys in RowKey::departed(changes).chunks(WINDOW_MESSAGES) {
                     let messages: Vec<_> = keys.iter().map(|key| from.delete(key)).collect();
                     self.send_all(from, &messages).await?;
                 }
-                return self.send_rows(from, changes.upserts().map(AsRef::as_ref)).await;
+                receipt = self.send_rows(from, changes.upserts().map(AsRef::as_ref)).await?;
             }
         }
-        Ok(Receipt::default())
+        Ok(Receipt { incarnation: self.broker.incarnation(), ..receipt })
     }
 
     async fn clear(&mut self, export: &Export) -> Result<(), SinkError> {

@@ -3,7 +3,10 @@
 mod connect;
 mod stream;
 
-use std::{error::Error, time::Duration};
+use std::{
+    error::Error,
+    time::{Duration, Instant},
+};
 
 use async_nats::{
     HeaderMap, header,
@@ -21,12 +24,15 @@ use super::{
 };
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long sends go on before one asks whether the stream is still the same.
+const TRUSTED: Duration = Duration::from_secs(30);
 
 pub(super) struct Nats {
     jetstream: jetstream::Context,
     spec: NatsSpec,
     alarms: Alarms,
-    has_stream: bool,
+    /// When the stream was created, as the server says, and when it said so.
+    seen: Option<(String, Instant)>,
 }
 
 pub(super) async fn open(config: &SinkConfig) -> Result<EventSink<Nats>, SinkError> {
@@ -36,27 +42,30 @@ pub(super) async fn open(config: &SinkConfig) -> Result<EventSink<Nats>, SinkErr
     let mut jetstream = jetstream::new(connect::connect(config, &spec.url, alarm).await?);
     jetstream.set_timeout(ANSWER_TIMEOUT);
     let (mode, cluster) = (spec.mode, config.cluster.clone());
-    Ok(EventSink { broker: Nats { jetstream, spec, alarms, has_stream: false }, mode, cluster })
+    Ok(EventSink { broker: Nats { jetstream, spec, alarms, seen: None }, mode, cluster })
 }
 
 #[async_trait]
 impl Broker for Nats {
     async fn partitions(&mut self) -> Result<i32, SinkError> {
-        self.has_stream =
-            self.alarms.reset().or(stream::exists(&self.jetstream, &self.spec)).await?;
+        let created = self.alarms.reset().or(stream::find(&self.jetstream, &self.spec)).await?;
+        self.seen = created.zip(Some(Instant::now()));
         Ok(1)
     }
 
     async fn send(&mut self, from: &Sender, messages: &[Message]) -> Result<Vec<Sent>, SinkError> {
-        let Self { jetstream, spec, alarms, has_stream } = self;
+        let Self { jetstream, spec, alarms, seen } = self;
         let call = async {
-            if !*has_stream && !stream::exists(jetstream, spec).await? {
-                stream::create(jetstream, spec).await?;
+            if seen.as_ref().is_none_or(|(_, at)| at.elapsed() >= TRUSTED) {
+                *seen = Some((stream::find_or_create(jetstream, spec).await?, Instant::now()));
             }
-            *has_stream = true;
             publish(jetstream, spec, from, messages).await
         };
         alarms.reset().or(call).await
+    }
+
+    fn incarnation(&self) -> Option<String> {
+        self.seen.as_ref().map(|(created, _)| created.clone())
     }
 }
 

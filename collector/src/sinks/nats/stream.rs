@@ -13,6 +13,7 @@ use crate::sinks::SinkError;
 #[derive(Deserialize)]
 struct Info {
     config: Config,
+    created: String,
 }
 
 #[derive(Deserialize)]
@@ -21,21 +22,32 @@ struct Config {
     subjects: Vec<String>,
 }
 
-/// Whether the stream exists. It is an error if it does, and does not cover the subject.
-pub(super) async fn exists(jetstream: &Context, spec: &NatsSpec) -> Result<bool, SinkError> {
+/// When the stream was created, if it exists. It is an error if it does not cover the subject.
+pub(super) async fn find(
+    jetstream: &Context,
+    spec: &NatsSpec,
+) -> Result<Option<String>, SinkError> {
     let NatsSpec { stream, subject, .. } = spec;
     match request(jetstream, format!("STREAM.INFO.{stream}"), json!({})).await? {
-        Response::Ok(info) if info.config.subjects.iter().any(|it| covers(it, subject)) => Ok(true),
+        Response::Ok(info) if info.config.subjects.iter().any(|it| covers(it, subject)) => {
+            Ok(Some(info.created))
+        }
         Response::Ok(_) => Err(SinkError::refused(format!(
             "the stream {stream} does not cover the subject {subject}; \
              add it to the stream's subjects, or name another stream"
         ))),
-        Response::Err { error } if error.error_code() == ErrorCode::STREAM_NOT_FOUND => Ok(false),
+        Response::Err { error } if error.error_code() == ErrorCode::STREAM_NOT_FOUND => Ok(None),
         Response::Err { error } => Err(refusal(&error)),
     }
 }
 
-pub(super) async fn create(jetstream: &Context, spec: &NatsSpec) -> Result<(), SinkError> {
+pub(super) async fn find_or_create(
+    jetstream: &Context,
+    spec: &NatsSpec,
+) -> Result<String, SinkError> {
+    if let Some(created) = find(jetstream, spec).await? {
+        return Ok(created);
+    }
     let config = json!({
         "name": spec.stream,
         "subjects": [spec.subject],
@@ -43,9 +55,9 @@ pub(super) async fn create(jetstream: &Context, spec: &NatsSpec) -> Result<(), S
         "max_age": i64::try_from(spec.max_age.0.as_nanos()).unwrap_or(i64::MAX),
     });
     match request(jetstream, format!("STREAM.CREATE.{}", spec.stream), config).await? {
+        Response::Ok(info) => Ok(info.created),
         // Another inventory may have been quicker.
-        Response::Err { error } if !exists(jetstream, spec).await? => Err(refusal(&error)),
-        _ => Ok(()),
+        Response::Err { error } => find(jetstream, spec).await?.ok_or_else(|| refusal(&error)),
     }
 }
 

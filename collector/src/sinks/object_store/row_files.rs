@@ -5,6 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     mem,
     sync::Arc,
+    time::{Duration, Instant},
 };
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -17,11 +18,16 @@ use crate::sinks::{
     layout::{Files, blocking},
 };
 
+/// An inventory that keeps changing has no periodic pass, so a change does its work this often.
+const TRUSTED: Duration = Duration::from_secs(600);
+
 /// What one sink knows of its objects.
 #[derive(Default)]
 pub struct RowFiles {
     /// For the hash of a path, that of an ETag and the row that it is known to stand for.
     verified: HashMap<u64, u64>,
+    /// When it last listed them. A new sink may follow one whose last requests arrived late.
+    compared: Option<Instant>,
 }
 
 /// A row that the store lacks, or has under an ETag that does not prove it right.
@@ -33,17 +39,17 @@ struct Doubt {
 impl RowFiles {
     pub async fn export(&mut self, store: &Store, files: &Arc<Files>) -> Result<(), SinkError> {
         let (doubts, stale) = match &files.export.pass {
-            Pass::Changes(changes) => {
+            Pass::Changes(changes) if self.compared.is_some_and(|at| at.elapsed() < TRUSTED) => {
                 let mut stale: HashSet<_> =
                     changes.removed.iter().map(|id| files.row_path(id)).collect();
                 // An object that is back under its name replaces its file without a gap.
-                for row in &changes.added {
+                for row in changes.upserts() {
                     stale.remove(&files.row_path(row.id()));
                 }
                 let doubts = changes.upserts().map(|row| Doubt { row: row.clone(), etag: None });
                 (doubts.collect(), Vec::from_iter(stale))
             }
-            Pass::Full | Pass::Periodic => self.compare(store, files).await?,
+            _ => self.compare(store, files).await?,
         };
         let settling = stream::iter(doubts).map(|doubt| settle(store, files, doubt));
         let mut settling = settling.buffer_unordered(CONCURRENCY);
@@ -82,6 +88,7 @@ impl RowFiles {
             Ok((verified, (doubts, listed.into_keys().collect())))
         })
         .await?;
+        self.compared = Some(Instant::now());
         Ok(outcome)
     }
 }

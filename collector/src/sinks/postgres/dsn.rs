@@ -58,6 +58,7 @@ impl Dsn {
                  percent-encoded, nor key=value pairs",
             )
         })?;
+        let trusts_system = pairs.get("sslrootcert").is_some_and(|value| value == "system");
         pairs.retain(|key, value| !value.is_empty() && !IMPLIED.contains(&(key, value)));
         let pooled = pairs.remove("pgbouncer").is_some_and(|value| value == "true");
         let connect_timeout = pairs.remove("connect_timeout").map(|seconds| seconds.parse());
@@ -71,7 +72,7 @@ impl Dsn {
             ("port", "5432"),
             ("dbname", &user),
             ("password", ""),
-            ("sslmode", "prefer"),
+            ("sslmode", if trusts_system { "verify-full" } else { "prefer" }),
             ("application_name", "kollect"),
         ] {
             pairs.entry(key.into()).or_insert_with(|| default.into());
@@ -171,6 +172,12 @@ mod tests {
                 "postgres://app:p%40ss%20w%27%2Bd@db.example:6432/inventory?sslmode=require";
             assert!(url.as_str().starts_with(expected), "{text} became {url}");
         }
+    }
+
+    #[test]
+    fn the_systems_authorities_mean_verification_as_in_libpq() {
+        let dsn = Dsn::parse("host=db user=app sslrootcert=system").ok().unwrap();
+        assert!(dsn.options.to_url_lossy().as_str().contains("sslmode=verify-full"));
     }
 
     #[test]

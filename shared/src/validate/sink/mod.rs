@@ -14,7 +14,7 @@ use super::{Findings, scope};
 use crate::{
     api::{SinkSpec, SinkType},
     destination::Invalid,
-    policy::Policy,
+    policy::{CLUSTER_NAME_RULE, Policy, is_cluster_name},
     scope::Scopes,
 };
 
@@ -30,7 +30,7 @@ pub(super) fn validate(
     unread_fields(spec, findings);
     references::validate(spec, namespace, policy, findings);
     if spec.cluster.as_deref().is_some_and(|name| !is_cluster_name(name)) {
-        findings.error("spec.cluster", "must be 1 to 63 letters, digits, `-`, `_` and `.`");
+        findings.error("spec.cluster", CLUSTER_NAME_RULE);
     }
     scope::interval("spec.exportMinInterval", spec.export_min_interval, scopes, findings);
     match spec.r#type {
@@ -76,11 +76,6 @@ fn required_block<T>(spec: &SinkSpec, block: Option<T>, findings: &mut Findings)
         findings.error(format!("spec.{name}"), format!("is required for the type {name}"));
     }
     block
-}
-
-fn is_cluster_name(name: &str) -> bool {
-    (1..=63).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// Warns of a host that is the collector's own. Only the collector can enforce that, after it has
