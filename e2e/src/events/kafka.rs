@@ -24,7 +24,10 @@ use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
 use super::{Log, Message, replay};
-use crate::{Backend, Launch, Place, Process, Proxy, TestCa, free_address, scratch_dir, tools};
+use crate::{
+    Backend, Launch, PATIENCE, Place, Process, Proxy, TestCa, eventually_within, free_address,
+    scratch_dir, tools,
+};
 
 const TOPIC: &str = "inventory";
 const PARTITIONS: i32 = 3;
@@ -222,7 +225,9 @@ impl Backend for Kafka {
 
     async fn restart(&self) -> Result<()> {
         self.process.restart()?;
-        self.process.wait_until("Kafka to serve", || self.messages()).await.map(drop)
+        // On a loaded machine the JVM alone can outlast the usual patience.
+        let serving = eventually_within(3 * PATIENCE, "Kafka to serve", || self.messages());
+        serving.await.map(drop).with_context(|| self.process.log_tail())
     }
 
     async fn rows(&self, place: &Place) -> Result<Vec<Value>> {
