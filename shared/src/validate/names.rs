@@ -73,9 +73,26 @@ pub(super) fn gvk(field: impl Display, gvk: &Gvk, findings: &mut Findings) -> bo
         holds: |text| text.len() <= 63 && is_dns_label(&text.to_ascii_lowercase()),
         rule: "must be a kind such as `Deployment`",
     };
+    if let Some(group) = usual_group(&gvk.kind).filter(|_| gvk.group.is_empty()) {
+        let message = format!("the core group has no {}; write `group: {group}`", gvk.kind);
+        findings.warn(format!("{field}.group"), message);
+    }
     GROUP.check(format_args!("{field}.group"), &gvk.group, findings)
         & VERSION.check(format_args!("{field}.version"), &gvk.version, findings)
         & KIND.check(format_args!("{field}.kind"), &gvk.kind, findings)
+}
+
+/// The groups that are most often forgotten, since `kubectl get` needs none.
+fn usual_group(kind: &str) -> Option<&'static str> {
+    Some(match kind {
+        "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => "apps",
+        "CronJob" | "Job" => "batch",
+        "Ingress" | "NetworkPolicy" => "networking.k8s.io",
+        "ClusterRole" | "ClusterRoleBinding" | "Role" | "RoleBinding" => {
+            "rbac.authorization.k8s.io"
+        }
+        _ => return None,
+    })
 }
 
 fn is_subdomain(text: &str) -> bool {

@@ -46,6 +46,11 @@ KollectProfile:
     good: {targetGVK: {group: core, version: v1, kind: Pod}, attributes: *one}
     bad: {targetGVK: {version: apps/v1, kind: ""}, attributes: *one}
     finds: [error spec.targetGVK.kind, error spec.targetGVK.version]
+  - name: a-forgotten-group
+    good: {targetGVK: {group: batch, version: v1, kind: Job}, attributes: *one}
+    bad: {targetGVK: {version: v1, kind: Job}, attributes: *one}
+    finds: [warning spec.targetGVK.group]
+    says: "write `group: batch`"
   - name: no-kind
     good: {targetGVK: *pod, attributes: *one}
     bad: {targetGVK: {version: v1}, attributes: *one}
