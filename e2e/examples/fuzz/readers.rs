@@ -24,6 +24,7 @@ pub const OBJECT: Target = Target {
     seeds: &[
         r#"{"a": [1, -0.5e+3, true, null, {}], "a\u00e9\n": "\ud83d\ude00", "metadata": {"name": "n"}}"#,
         r#"{"a": ["--token", "$A", "db://a:b@c", "é password: 'b'", "{\"name\":\"auth\",\"value\":[1]}"]}"#,
+        r#"{"a": "- name: TOKEN\n  value: &a [1]\n- secret:\n    secretName: *a\n---\nkind: Secret\n"}"#,
     ],
     words: "{ } [ ] , : . e - null true {} [] \\u \\\" \\\\ name value data kind Secret password secretName = @ :// $( ${",
     run: |input| {

@@ -3,6 +3,7 @@
 //! A [`Node`] is a place in the object. Each step to a child applies the rules, and yields a marker
 //! where one fits. So only what is read is examined, and nothing can be read around the rules.
 
+mod embedded;
 mod keys;
 mod node;
 mod rules;

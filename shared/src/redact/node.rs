@@ -57,6 +57,11 @@ impl<'a> Node<'a> {
         self.id
     }
 
+    /// Whether this is a marker.
+    pub fn is_marker(self) -> bool {
+        self.rules.is_none() && self.id.is_some()
+    }
+
     pub fn is_list(self) -> bool {
         self.raw.r#type() == Type::List
     }

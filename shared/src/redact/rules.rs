@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use super::{MAX_DEPTH, Redactor, text};
+use super::{MAX_DEPTH, Redactor, embedded, text};
 use crate::{
     fuel,
     json::{Indexed, Raw, Type},
@@ -12,6 +12,8 @@ use crate::{
 
 /// What a reference to a Secret may hold beside `name`.
 const REFERENCE_KEYS: [&str; 6] = ["name", "namespace", "key", "kind", "optional", "items"];
+/// What the `privateKey` of a cert-manager Certificate holds.
+const KEY_SETTINGS: [&str; 4] = ["algorithm", "encoding", "rotationPolicy", "size"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Reason {
@@ -77,7 +79,7 @@ impl Redactor {
         let name = || map.get("name").and_then(Raw::text);
         let is_sensitive = self.keys.is_sensitive(key)
             || (key == "value" && name().is_some_and(|name| self.keys.is_sensitive(&name)));
-        if is_sensitive && (self.keys.scrubs(key) || !is_harmless(value)) {
+        if is_sensitive && (self.keys.scrubs(key) || !is_harmless(key, value)) {
             return Err(Reason::SensitiveKey);
         }
         self.content(value, depth).map(|()| inner)
@@ -104,9 +106,14 @@ impl Redactor {
         }
         let Some(text) = value.text() else { return Ok(()) };
         fuel::charge(fuel::bytes(text.len()));
-        let is_sensitive = match json_object(&text) {
-            Some(json) => depth >= MAX_DEPTH || self.applies_within(json.root(), depth),
-            None => text::holds_secret(&text, &self.keys),
+        let applies =
+            |json: &Indexed| depth >= MAX_DEPTH || self.applies_within(json.root(), depth);
+        let is_sensitive = match embedded::json(&text) {
+            Some(json) => applies(&json),
+            None => {
+                text::holds_secret(&text, &self.keys)
+                    || embedded::yaml_is(&text, &self.keys, applies)
+            }
         };
         if is_sensitive { Err(Reason::SensitiveValue) } else { Ok(()) }
     }
@@ -134,24 +141,25 @@ fn is_secret_manifest(map: Raw) -> bool {
         && map.get("apiVersion").is_none_or(|version| version.is("v1"))
 }
 
-fn json_object(text: &str) -> Option<Indexed<'_>> {
-    text.trim_start().starts_with('{').then(|| Indexed::parse(text).ok()).flatten()
-}
-
 fn is_json_object(value: Raw) -> bool {
-    value.text().is_some_and(|text| json_object(&text).is_some())
+    value.text().is_some_and(|text| {
+        embedded::json(&text).is_some_and(|json| json.root().r#type() == Type::Map)
+    })
 }
 
 /// Whether a value under a sensitive key tells nothing, or only refers to a Secret.
-fn is_harmless(value: Raw) -> bool {
+fn is_harmless(key: &str, value: Raw) -> bool {
     match value.r#type() {
         Type::Null | Type::False | Type::True => true,
         Type::Text => value.is(""),
         Type::Number | Type::List => false,
         Type::Map => {
-            let belongs = |(key, _): (Raw, Raw)| REFERENCE_KEYS.iter().any(|known| key.is(known));
-            value.get("secretName").is_some()
-                || (value.get("name").is_some() && value.members().all(belongs))
+            let only = |known: &[&str]| {
+                value.members().all(|(key, _)| known.iter().any(|known| key.is(known)))
+            };
+            only(if key == "privateKey" { &KEY_SETTINGS } else { &[] })
+                || value.get("secretName").is_some()
+                || (value.get("name").is_some() && only(&REFERENCE_KEYS))
         }
     }
 }

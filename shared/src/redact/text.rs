@@ -1,5 +1,7 @@
 //! Secrets inside strings. Each search is linear in the string's length.
 
+use std::cell::LazyCell;
+
 use super::keys::Keys;
 
 const QUOTES: [char; 3] = ['"', '\'', '\\'];
@@ -11,6 +13,45 @@ pub(super) fn holds_secret(text: &str, keys: &Keys) -> bool {
         || text.contains("PRIVATE KEY BLOCK-----")
         || (text.contains('@') && text.split("://").skip(1).any(starts_with_password))
         || memchr::memchr2_iter(b'=', b':', text.as_bytes()).any(|at| assigns(text, at, keys))
+        || (text.contains(' ') && text.contains('-') && passes_secret(text, keys))
+}
+
+/// A command line such as `mysqldump --password x`.
+fn passes_secret(text: &str, keys: &Keys) -> bool {
+    let words = text.split_ascii_whitespace().filter(|word| *word != "\\");
+    words
+        .clone()
+        .zip(words.skip(1))
+        .any(|(flag, argument)| is_secret_argument(flag, argument, keys))
+}
+
+/// Whether it has YAML that only its structure can judge: a sensitive key whose value is nested,
+/// an anchor or an alias, a sensitive `name` that may have a `value`, or a Secret's `kind`.
+pub(super) fn may_nest_secret(text: &str, keys: &Keys) -> bool {
+    let has_value = LazyCell::new(|| text.contains("value:"));
+    memchr::memchr_iter(b':', text.as_bytes()).any(|at| {
+        let after = &text[at + 1..];
+        if !after.starts_with(char::is_whitespace) {
+            return false;
+        }
+        let value = after.trim_start_matches(BLANKS);
+        let word =
+            value.trim_start_matches(QUOTES).split(|c| !is_key_char(c)).next().unwrap_or_default();
+        match last_key(text[..at].trim_end_matches(BLANKS).trim_end_matches(QUOTES)) {
+            "kind" => word == "Secret",
+            "name" => keys.is_sensitive(word) && *has_value,
+            key => {
+                value.starts_with(['\r', '\n', '#', '&', '{'])
+                    && !is_placeholder(value)
+                    && keys.is_sensitive(key)
+            }
+        }
+    })
+}
+
+/// The key that a text ends with.
+fn last_key(text: &str) -> &str {
+    text[text.trim_end_matches(is_key_char).len()..].trim_start_matches('-')
 }
 
 /// Whether `argument` is the literal value of a sensitive `flag` before it: `--password`, `x`.
@@ -28,8 +69,9 @@ fn starts_with_password(url: &str) -> bool {
     let Some((user, rest)) = url.split_once(':') else { return false };
     let Some((password, host)) = rest.split_once('@') else { return false };
     // People leave `/` unescaped in passwords, so only a number before it is taken for a port.
-    let is_port =
-        password.split_once(['/', '?', '#']).is_some_and(|(port, _)| port.parse::<u16>().is_ok());
+    let is_port = password
+        .split_once(['/', '?', '#', ';'])
+        .is_some_and(|(port, _)| port.parse::<u16>().is_ok());
     !user.contains(['/', '?', '#', '['])
         && !is_port
         && !host.starts_with("sha256:")
@@ -47,11 +89,11 @@ fn assigns(text: &str, at: usize, keys: &Keys) -> bool {
         b'=' => !after.starts_with('=') && (value.len() == after.len() || !value.starts_with('-')),
         // `oauth:1.2` is an image and `auth:8080` an address. A map's own keys are seen in turn.
         _ => {
-            (unquoted.len() < before.len() || value.len() < after.len()) && !value.starts_with('{')
+            (unquoted.len() < before.len() || value.len() < after.len())
+                && !value.starts_with(['{', '#'])
         }
     };
-    let key = &unquoted[unquoted.trim_end_matches(is_key_char).len()..];
-    is_assignment && keys.is_sensitive(key.trim_start_matches('-')) && is_literal(value)
+    is_assignment && keys.is_sensitive(last_key(unquoted)) && is_literal(value)
 }
 
 fn is_key_char(c: char) -> bool {

@@ -8,7 +8,15 @@ fn seen(spec: Value) -> Value {
 fn a_secret_stays_secret_with_every_opt_in() {
     let secret = yaml(
         r#"{apiVersion: v1, kind: Secret, type: Opaque, data: {blob: aHVzaA==}, stringData: {note: hush},
-            metadata: {name: db, annotations: {applied: '{"x":"hush"}', owner: ops}}}"#,
+            metadata: {name: db, annotations: {credentials: {}
+        privateKey: {algorithm: ECDSA, size: 256}
+        texts:
+          - jdbc:sqlserver://h:1433;user=me@x
+          - "password: # set me\nuser: app"
+          - "secret:\n  secretName: tls\nref:\n  kind: Secret\n  name: tls"
+          - "- name: TOKEN\n  valueFrom: {}\n- name: MODE\n  value: fast"
+          - run --token $TOKEN --auth --debug
+        applied: '{"x":"hush"}', owner: ops}}}"#,
     );
     let mut spec = reading(&["$.data.blob", "cel:object.data.map(k, k)", "cel:object.stringData"]);
     spec["export"] = json!({"mode": "Resource", "include": "All"});
@@ -65,6 +73,15 @@ fn sensitive_strings_are_redacted() {
         r#"{"password":"hush"}"#,
         r#"{"env":[{"name":"DB_PASSWORD","value":"hush"}]}"#,
         "https://example.com/?api_key=hush",
+        r#"[{"name":"DB_PASSWORD","value":"hush"}]"#,
+        "mysqldump --password hush db",
+        "- name: DB_PASSWORD\n  value: hush\n",
+        "env: [{name: DB_PASSWORD, value: hush}]",
+        "password: &pw hush",
+        "password:\r\n  hush",
+        "credentials: # two\n  - hush",
+        "a: 1\n---\nkind: Secret\nstringData:\n  x: hush\n",
+        "{{- if .on }}\npassword:\n  hush\n{{- end }}",
     ] {
         assert_eq!(seen(json!({"x": text}))["x"], marker("sensitive-value"), "{text}");
     }
