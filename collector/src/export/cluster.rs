@@ -45,7 +45,7 @@ pub(super) async fn collect(
     context: Option<String>,
     jobs: &mut [Job<'_>],
     policy: &Policy,
-    report: &mut Report,
+    report: &mut Report<'_>,
 ) -> Result<()> {
     let kinds: BTreeSet<_> = jobs.iter().map(|job| job.gvk().clone()).collect();
     if kinds.is_empty() {
@@ -90,7 +90,7 @@ async fn namespaces(
     client: &Client,
     jobs: &[Job<'_>],
     policy: &Policy,
-    report: &mut Report,
+    report: &mut Report<'_>,
 ) -> Result<Vec<NamespaceMeta>> {
     let (targets, mut all) = (jobs.iter().filter_map(Job::target), Vec::new());
     if targets.clone().next().is_none() {

@@ -27,6 +27,10 @@ pub(super) struct Job<'a> {
     rows: Vec<Row>,
     coverage: Coverage,
     failures: BTreeMap<Failure, Objects>,
+    /// By the index of the rule, and the cause.
+    failed_policies: BTreeMap<(usize, String), Objects>,
+    /// Those that may be namespaced, but name no namespace.
+    homeless: Objects,
     truncated: Objects,
     is_denied: bool,
 }
@@ -53,6 +57,8 @@ impl<'a> Job<'a> {
         let (namespaces, offered, rows, coverage, failures, truncated, is_denied) =
             Default::default();
         Self {
+            failed_policies: BTreeMap::new(),
+            homeless: Objects::default(),
             around,
             origin,
             profile,
@@ -127,17 +133,28 @@ impl<'a> Job<'a> {
         let Some((declared, target)) = self.target else {
             return name.is_empty() || self.around.policy().watches(name);
         };
-        if !name.is_empty() {
-            return self
-                .namespaces
-                .get(name)
-                .is_some_and(|it| target.selects(object, Some(it), profile));
+        let (namespace, spec) = (self.namespaces.get(name), target.spec());
+        if !name.is_empty() && namespace.is_none() {
+            return false;
         }
         // A manifest may leave its namespace out. Only an object from a cluster is surely in none.
-        if let Some(home) = declared.namespace.as_deref().filter(|_| !object.uid().is_empty()) {
-            self.is_denied = !self.around.scopes(Some(home)).allows_cluster_scoped(self.gvk());
+        if name.is_empty() && object.uid().is_empty() {
+            if !spec.included_namespaces.is_empty() || spec.namespace_selector.is_some() {
+                self.homeless.add("", object.name());
+            }
+        } else if name.is_empty()
+            && let Some(home) = declared.namespace.as_deref()
+        {
+            self.is_denied =
+                !self.around.scopes(Some(home)).allows_cluster_scoped(&self.origin.gvk);
         }
-        !self.is_denied && target.selects(object, None, profile)
+        !self.is_denied
+            && target.selects_noting(object, namespace, profile, |rule, cause| {
+                self.failed_policies
+                    .entry((rule, cause.to_string()))
+                    .or_default()
+                    .add(name, object.name());
+            })
     }
 
     /// Its rows, after a warning for each thing that the author is unlikely to have meant.
@@ -162,6 +179,20 @@ impl<'a> Job<'a> {
             let (field, objects) =
                 (self.profile.1.field_of(attribute), objects.describe().unwrap_or_default());
             warn(profile, &field, format!("`{attribute}` failed on {objects}: {cause}"));
+        }
+        for ((rule, cause), objects) in &self.failed_policies {
+            let message = format!(
+                "failed on {}, which is no match: {cause}",
+                objects.describe().unwrap_or_default()
+            );
+            warn(owner, &format!("spec.resourceRules[{rule}].matchPolicy"), message);
+        }
+        if let Some(objects) = self.homeless.describe() {
+            warn(
+                owner,
+                "spec",
+                format!("without a namespace, so no namespace filter applies: {objects}"),
+            );
         }
         if let Some(objects) = self.truncated.describe() {
             warn(owner, "spec", format!("over --max-row-bytes, and truncated: {objects}"));

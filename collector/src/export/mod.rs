@@ -17,17 +17,12 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use kollect_shared::{
     document::{self, Header, TextFormat},
-    manifest::Declarations,
+    manifest::{Declarations, Judging, NO_VERDICT, REJECTED},
     policy::Policy,
     row::Row,
-    validate::FALLBACK_NAMESPACE,
 };
 
 use self::{job::Job, report::Report};
-
-const REJECTED: u8 = 1;
-/// The code that clap gives to bad usage.
-const NO_DOCUMENT: u8 = 2;
 
 /// Print the document that a sink would get, from files or from a cluster
 ///
@@ -48,13 +43,8 @@ pub struct ExportArgs {
     /// The document's format
     #[arg(short, long, env = "KOLLECT_OUTPUT", value_name = "FORMAT", default_value = "json")]
     output: Format,
-    /// Treat warnings as errors
-    #[arg(long, env = "KOLLECT_STRICT")]
-    strict: bool,
-    /// The namespace of profiles, targets and scopes that name none
-    #[arg(long, env = "KOLLECT_DEFAULT_NAMESPACE", value_name = "NAME")]
-    #[arg(default_value = FALLBACK_NAMESPACE)]
-    default_namespace: String,
+    #[command(flatten)]
+    judging: Judging,
     #[command(flatten)]
     policy: Policy,
 }
@@ -72,7 +62,7 @@ pub async fn run(args: &ExportArgs) -> ExitCode {
     export(args).await.unwrap_or_else(|error| {
         progress::clear();
         eprintln!("error: {error:#}");
-        NO_DOCUMENT.into()
+        NO_VERDICT.into()
     })
 }
 
@@ -82,8 +72,9 @@ async fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
         !(reads_stdin(&args.config) && reads_stdin(&args.objects)),
         "only one of --config and --objects can read standard input"
     );
-    let mut report = Report { strict: args.strict, rejected: false };
-    let declarations = Declarations::read(&args.config, &args.policy, &args.default_namespace)?;
+    let mut report = Report { judging: &args.judging, rejected: false };
+    let declarations =
+        Declarations::read(&args.config, &args.policy, &args.judging.default_namespace)?;
     declarations.findings.iter().for_each(|finding| report.add(finding));
     if report.rejected {
         return Ok(REJECTED.into());

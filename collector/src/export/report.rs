@@ -1,22 +1,23 @@
 //! What goes to standard error.
 
 use kollect_shared::{
-    api::Reason,
-    manifest::{Declared, Located},
-    validate::{Finding, Severity},
+    manifest::{Declared, Judging, Located},
+    validate::Finding,
 };
 
 use super::progress;
 
 /// Prints findings to standard error, and remembers whether any forbids a document.
-pub(super) struct Report {
-    pub strict: bool,
+pub(super) struct Report<'a> {
+    pub judging: &'a Judging,
     pub rejected: bool,
 }
 
-impl Report {
+impl Report<'_> {
     pub fn add(&mut self, finding: &Located) {
-        self.rejected |= self.strict || finding.is_error();
+        let mut finding = finding.clone();
+        self.judging.sharpen(&mut finding);
+        self.rejected |= finding.is_error();
         progress::clear();
         eprintln!("{finding}");
     }
@@ -47,6 +48,5 @@ impl Objects {
 
 /// A warning on a field of a resource.
 pub(super) fn warning(about: &Declared, field: &str, message: impl Into<String>) -> Located {
-    let finding = Finding::error(Reason::Valid, field, message);
-    about.manifest.locate(&Finding { severity: Severity::Warning, ..finding })
+    about.manifest.locate(&Finding::warning(field, message))
 }

@@ -151,6 +151,34 @@ async fn the_author_is_told_what_did_not_work() -> Result<()> {
 }
 
 #[tokio::test]
+async fn what_a_cluster_would_pass_over_in_silence_is_told() -> Result<()> {
+    let rule = |policy| format!("{{gvk: {{version: v1, kind: ConfigMap}}, matchPolicy: {policy}}}");
+    let rules = [rule("object.spec.on"), rule("has(object.data)")].join(", ");
+    let config = format!(
+        "{PROFILE}    - {{name: user, path: 'cel:object.data.auth.?user.orValue(1)'}}
+  export: {{mode: Resource, include: All, prune: {{jqPathExpressions: ['.spec[]']}}}}\n{}",
+        with(
+            "KollectTarget",
+            "t",
+            &format!("{{profileRef: maps, includedNamespaces: [a], resourceRules: [{rules}]}}")
+        ),
+    );
+    let mut object = config_map("", "x", "red");
+    object["data"]["auth"] = "app:hush".into();
+    let printed = from_input(&config, &[object], "").await?;
+    assert_eq!(printed.rows(), ["t:/x"]);
+    for warning in [
+        "`user` reads within `auth`, which is redacted",
+        "jqPathExpressions[0]: failed on 1 of the objects, and removed nothing there: `[]` found",
+        "resourceRules[0].matchPolicy: failed on x, which is no match: no such key: spec",
+        "without a namespace, so no namespace filter applies: x",
+    ] {
+        assert!(printed.errors.contains(warning), "{}", printed.errors);
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn bad_input_gives_its_exit_code_and_no_document() -> Result<()> {
     for (config, input, args, code, cause) in [
         (&*PROFILE.replace("$.data", "data"), "", "--objects -", 1, "c.yaml:7: error"),

@@ -43,7 +43,13 @@ impl HelmPath {
             ["chart", "metadata"] => Ok(Self(path)),
             [field, ..] if FIELDS.contains(field) => Ok(Self(path)),
             _ => {
-                let hint = did_you_mean(names.first().unwrap_or(&""), FIELDS);
+                // Helm's own names for two of the fields.
+                let field = match names.first().copied().unwrap_or_default() {
+                    "name" => "releaseName",
+                    "version" => "revision",
+                    other => other,
+                };
+                let hint = did_you_mean(field, FIELDS);
                 let cause = format!("of a release, only {fields} can be read{hint}");
                 Err(Fault::at(ROOT.len() + 1, cause))
             }

@@ -8,6 +8,7 @@ mod helm;
 mod jq;
 mod path;
 mod pattern;
+mod pointer;
 
 use std::fmt;
 
@@ -16,8 +17,9 @@ pub(crate) use self::{
     helm::{HelmPath, Release},
     jq::Jq,
     path::Path,
+    pointer::Pointer,
 };
-use crate::{fuel::Exhausted, redact::Node};
+use crate::fuel::Exhausted;
 
 const MAX_BYTES: usize = 4096;
 const MAX_NESTING: usize = 32;
@@ -88,44 +90,6 @@ impl fmt::Display for Failed {
         f.write_str(match self {
             Self::Exhausted => "it exceeds the cost limit",
             Self::Because(cause) => cause,
-        })
-    }
-}
-
-/// The way to one field.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Pointer(Vec<String>);
-
-impl Pointer {
-    /// Reads an RFC 6901 pointer to something within the object.
-    pub fn compile(source: &str) -> Result<Self, Fault> {
-        check_length(source)?;
-        let pointer =
-            jsonptr::Pointer::parse(source).map_err(|error| match error.is_no_leading_slash() {
-                true => Fault::at(0, "a JSON Pointer starts with `/`, as in `/status/conditions`"),
-                false => Fault::at(
-                    error.complete_offset(),
-                    "`~` must be followed by 0 or 1: write `~0` for `~` and `~1` for `/`",
-                ),
-            })?;
-        Ok(Self::of(pointer.tokens().map(|token| token.decoded().into_owned())))
-    }
-
-    pub fn of(steps: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self(steps.into_iter().map(Into::into).collect())
-    }
-
-    pub fn steps(&self) -> &[String] {
-        &self.0
-    }
-
-    pub fn find<'a>(&self, root: Node<'a>) -> Option<Node<'a>> {
-        self.0.iter().try_fold(root, |node, step| match node.is_list() {
-            true => {
-                let index = step.parse::<u32>().ok().filter(|index| index.to_string() == *step)?;
-                node.at(index.into())
-            }
-            false => node.get(step),
         })
     }
 }

@@ -6,6 +6,7 @@ mod build;
 mod declarations;
 mod files;
 mod json;
+mod judging;
 mod located;
 mod node;
 mod scalar;
@@ -29,6 +30,7 @@ use self::{
 pub use self::{
     declarations::{Declarations, Declared},
     files::Unreadable,
+    judging::{Judging, NO_VERDICT, REJECTED},
     located::Located,
 };
 use crate::{

@@ -3,7 +3,7 @@
 use super::{CEL_PREFIX, check::Check};
 use crate::{
     api::{ALLOW_SECRET_EXTRACTION, Attribute, ExportMode, ExportSpec},
-    expression::{Cel, Failed, Fault, HelmPath, Path},
+    expression::{Cel, Failed, Fault, HelmPath, Path, Pointer},
     fuel,
     redact::Node,
     row::ValueType,
@@ -61,6 +61,11 @@ pub(super) fn compile(
         let field = format!("{field}.path");
         let Some(source) = check.expression(&field, &spec.path, Source::compile) else { continue };
         source.check_reach(&field, check);
+        if let Source::Path(path) | Source::Helm(HelmPath(path)) = &source
+            && let Some(doubt) = path.doubt()
+        {
+            check.warn(&field, doubt);
+        }
         attributes.push(CompiledAttribute {
             name: spec.name.clone(),
             r#type,
@@ -98,6 +103,19 @@ impl Source {
                 Ok(_) => Fault::new("is CEL without its prefix; start it with `cel:`"),
                 Err(_) => fault,
             })
+        }
+    }
+
+    /// A key whose redacted value it tries to read within.
+    pub fn blocked_by(&self, object: Node) -> Option<String> {
+        match self {
+            Self::Path(path) => {
+                Pointer::of(path.leading_names()).blocked_by(object).map(Into::into)
+            }
+            Self::Cel(cel) => {
+                cel.fields().iter().find_map(|field| field.blocked_by(object)).map(Into::into)
+            }
+            Self::Helm(_) => None,
         }
     }
 

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{CompiledProfile, attribute::TYPES};
-use crate::row::ValueType;
+use super::{
+    CompiledProfile,
+    attribute::{CompiledAttribute, TYPES},
+};
+use crate::{expression::Failed, redact::Node, row::ValueType};
 
 /// The matches of one profile.
 #[derive(Debug, Default)]
@@ -12,6 +15,10 @@ pub struct Coverage {
     rules: BTreeSet<usize>,
     /// For an attribute, the first type that it had instead of its declared one.
     mismatches: BTreeMap<usize, ValueType>,
+    /// For an attribute, a key whose redacted value it tried to read within.
+    blocked: BTreeMap<usize, String>,
+    /// For a rule, the number of objects that it failed on, and the first cause.
+    failed_rules: BTreeMap<usize, (usize, String)>,
 }
 
 /// A part of a profile that does not do what it seems to.
@@ -24,7 +31,17 @@ pub struct Remark {
 }
 
 impl Coverage {
-    pub(super) fn attribute(&mut self, index: usize, declared: Option<ValueType>, json: &str) {
+    pub(super) fn attribute(
+        &mut self,
+        index: usize,
+        attribute: &CompiledAttribute,
+        object: Node,
+        json: Option<&str>,
+    ) {
+        if let Some(key) = attribute.source.blocked_by(object) {
+            self.blocked.insert(index, key);
+        }
+        let (Some(json), declared) = (json, attribute.r#type) else { return };
         self.attributes.insert(index);
         let actual = match json.as_bytes() {
             // A marker stands for a value of any type.
@@ -45,8 +62,13 @@ impl Coverage {
         }
     }
 
-    pub(super) fn rule(&mut self, index: usize) {
-        self.rules.insert(index);
+    pub(super) fn rule(&mut self, index: usize, outcome: &Result<Vec<Node>, Failed>) {
+        match outcome {
+            Ok(nodes) => self.rules.extend(nodes.first().map(|_| index)),
+            Err(failed) => {
+                self.failed_rules.entry(index).or_insert_with(|| (0, failed.to_string())).0 += 1
+            }
+        }
     }
 
     /// The attributes and prune rules that matched nothing, and the types that did not hold.
@@ -55,7 +77,13 @@ impl Coverage {
         let mut remark = |field, message| remarks.push(Remark { field, message });
         for (index, attribute) in profile.attributes.iter().enumerate() {
             let name = &attribute.name;
-            if !self.attributes.contains(&index) {
+            if let Some(key) = self.blocked.get(&index) {
+                let fix = "an admin can exempt a key that holds no secret with --keep-keys";
+                remark(
+                    format!("spec.attributes[{index}].path"),
+                    format!("`{name}` reads within `{key}`, which is redacted; {fix}"),
+                );
+            } else if !self.attributes.contains(&index) {
                 remark(
                     format!("spec.attributes[{index}].path"),
                     format!("`{name}` matched nothing in any object"),
@@ -69,8 +97,15 @@ impl Coverage {
             }
         }
         let rules = profile.embedding.iter().flat_map(|embedding| &embedding.rules).enumerate();
-        for (_, (field, _)) in rules.filter(|(index, _)| !self.rules.contains(index)) {
-            remark(field.clone(), "matched nothing in any object".into());
+        for (index, (field, _)) in rules {
+            if let Some((count, cause)) = self.failed_rules.get(&index) {
+                remark(
+                    field.clone(),
+                    format!("failed on {count} of the objects, and removed nothing there: {cause}"),
+                );
+            } else if !self.rules.contains(&index) {
+                remark(field.clone(), "matched nothing in any object".into());
+            }
         }
         remarks
     }

@@ -76,16 +76,15 @@ impl CompiledProfile {
                     Err(failed) if !attribute.optional => fail(&attribute.name, failed),
                     result => result.unwrap_or_default(),
                 };
-                if let Some((coverage, json)) = coverage.as_deref_mut().zip(value.as_deref()) {
-                    coverage.attribute(index, attribute.r#type, json);
+                if let Some(coverage) = &mut coverage {
+                    coverage.attribute(index, attribute, view, value.as_deref());
                 }
                 let value = value.or_else(|| (!attribute.optional).then(|| "null".into()));
                 values.extend(value.map(|json| (attribute.name.as_str(), json)));
             }
         });
         if let Some(embedding) = &self.embedding {
-            let json = embedding
-                .write(view, |rule| coverage.iter_mut().for_each(|coverage| coverage.rule(rule)));
+            let json = embedding.write(view, coverage);
             let json = json.map_or_else(|failed| fail(&embedding.name, failed), Some);
             values.push((&embedding.name, json.unwrap_or_else(|| "null".into())));
         }

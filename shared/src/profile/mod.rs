@@ -18,7 +18,7 @@ pub use self::{
 };
 use crate::{
     api::{Gvk, ProfileSpec},
-    expression::{Cel, Fault},
+    expression::{Cel, Failed, Fault},
     fuel::{self, Fuel},
     object::Object,
     policy::Policy,
@@ -99,10 +99,9 @@ impl CompiledProfile {
         self.embedding.is_some()
     }
 
-    /// Whether the predicate is true of the redacted object. One that fails is not.
-    pub(crate) fn matches(&self, predicate: &Predicate, object: &Object) -> bool {
-        let holds = || predicate.0.holds(self.redactor.view(object));
-        fuel::limit(fuel::PER_EXPRESSION, holds) == Ok(Ok(true))
+    /// Whether the predicate is true of the redacted object.
+    pub(crate) fn matches(&self, predicate: &Predicate, object: &Object) -> Result<bool, Failed> {
+        fuel::limit(fuel::PER_EXPRESSION, || predicate.0.holds(self.redactor.view(object)))?
     }
 }
 

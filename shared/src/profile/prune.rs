@@ -1,6 +1,7 @@
 //! The object in its row: pruned, and cut down to the included sections.
 
 use super::{
+    Coverage,
     check::Check,
     rule::{self, Rule},
 };
@@ -90,18 +91,22 @@ impl Embedding {
         Some(Self { name: export.r#as.clone(), rules, built_in, include: export.include })
     }
 
-    /// The object as canonical JSON. `matched` is told the index of each rule that names something.
+    /// The object as canonical JSON. A rule that fails removes nothing.
     ///
     /// If the rules cost too much there is no object, rather than one that holds what should be gone.
-    pub fn write(&self, object: Node, mut matched: impl FnMut(usize)) -> Result<String, Failed> {
+    pub fn write(
+        &self,
+        object: Node,
+        mut coverage: Option<&mut Coverage>,
+    ) -> Result<String, Failed> {
         let mut omit = Omit::new();
         fuel::limit(fuel::PER_OBJECT, || {
             self.rules.iter().enumerate().try_for_each(|(index, (_, rule))| {
-                let nodes = rule.select(object)?;
-                if !nodes.is_empty() {
-                    matched(index);
+                let nodes = rule.select(object);
+                if let Some(coverage) = &mut coverage {
+                    coverage.rule(index, &nodes);
                 }
-                omit.extend(nodes.into_iter().filter_map(Node::id));
+                omit.extend(nodes.into_iter().flatten().filter_map(Node::id));
                 fuel::spend(0)
             })
         })??;

@@ -3,8 +3,7 @@
 use super::{Predicate, check::Check};
 use crate::{
     api::PruneSpec,
-    expression::{Cel, Fault, Jq, Path, Pointer},
-    fuel::Exhausted,
+    expression::{Cel, Failed, Fault, Jq, Path, Pointer},
     redact::Node,
 };
 
@@ -62,8 +61,8 @@ impl Rule {
                 field,
                 "names no field to remove; end it with a test of that field, as in `… && has(object.status.x)`",
             ),
-            Self::Pointer(pointer) => {
-                let steps = pointer.steps();
+            Self::Path(path) => path.doubt().into_iter().for_each(|doubt| check.warn(field, doubt)),
+Self::Pointer(pointer) => { let steps = pointer.steps();
                 if steps.iter().any(|step| step == "*") {
                     check.warn(field, "`*` is a plain key in a JSON Pointer; for a wildcard use jsonPaths");
                 } else if let [.., map, prefix, name] = steps
@@ -76,17 +75,14 @@ impl Rule {
         }
     }
 
-    /// What it removes. A rule that fails on an object removes nothing from it.
-    pub fn select<'a>(&'a self, object: Node<'a>) -> Result<Vec<Node<'a>>, Exhausted> {
-        let found = match self {
-            Self::Pointer(pointer) => pointer.find(object),
-            Self::Path(path) => return path.select(object),
-            Self::Jq(jq) => return Ok(jq.select(object).unwrap_or_default()),
-            Self::Cel(cel) => cel
-                .last_tested()
-                .filter(|_| cel.holds(object) == Ok(true))
-                .and_then(|field| field.find(object)),
+    /// What it removes.
+    pub fn select<'a>(&'a self, object: Node<'a>) -> Result<Vec<Node<'a>>, Failed> {
+        let field = match self {
+            Self::Pointer(pointer) => Some(pointer),
+            Self::Path(path) => return Ok(path.select(object)?),
+            Self::Jq(jq) => return jq.select(object),
+            Self::Cel(cel) => cel.holds(object)?.then(|| cel.last_tested()).flatten(),
         };
-        Ok(found.into_iter().collect())
+        Ok(field.and_then(|field| field.find(object)).into_iter().collect())
     }
 }

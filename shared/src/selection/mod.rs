@@ -6,6 +6,7 @@ mod tests;
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, HashSet},
+    fmt::Display,
 };
 
 use serde_json::Value;
@@ -146,14 +147,29 @@ impl CompiledTarget {
         namespace: Option<&NamespaceMeta>,
         profile: &CompiledProfile,
     ) -> bool {
+        self.selects_noting(object, namespace, profile, |_, _| ())
+    }
+
+    /// The same, telling `failed` the index and the cause of each `matchPolicy` that fails.
+    pub fn selects_noting(
+        &self,
+        object: &Object,
+        namespace: Option<&NamespaceMeta>,
+        profile: &CompiledProfile,
+        mut failed: impl FnMut(usize, &dyn Display),
+    ) -> bool {
         let labels = LazyCell::new(|| object.labels());
-        let matches = |rule: &Rule| {
+        let matches = |(index, rule): (usize, &Rule)| {
             let of_namespace = rule.namespaces.as_ref().zip(namespace);
             of_namespace.is_none_or(|(selector, namespace)| selector.matches(&namespace.labels))
                 && rule.labels.matches(&labels)
-                && rule.policy.as_ref().is_none_or(|policy| profile.matches(policy, object))
+                && rule.policy.as_ref().is_none_or(|policy| {
+                    profile.matches(policy, object).inspect_err(|cause| failed(index, cause))
+                        == Ok(true)
+                })
         };
-        let any_rule = || fuel::limit(fuel::PER_OBJECT, || self.rules.iter().any(matches));
+        let any_rule =
+            || fuel::limit(fuel::PER_OBJECT, || self.rules.iter().enumerate().any(matches));
         (self.names.is_empty() || self.names.contains(object.name()))
             && self.is_watched(object, namespace)
             && self.spec.label_selector.as_ref().is_none_or(|selector| selector.matches(&labels))

@@ -45,6 +45,11 @@ impl Finding {
         Self { severity: Severity::Error, field, message, reason }
     }
 
+    /// A doubt about a resource that is admitted.
+    pub fn warning(field: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(Reason::Valid, field, message) }
+    }
+
     /// Whether it rejects the resource.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
@@ -93,8 +98,7 @@ impl Findings {
     pub fn warn(&mut self, field: impl Into<String>, message: impl Into<String>) {
         let field = field.into();
         if self.list.len() - self.errors < MAX_FINDINGS && !self.is_settled(&field) {
-            let finding = Finding::error(Reason::Valid, field, message);
-            self.list.push(Finding { severity: Severity::Warning, ..finding });
+            self.list.push(Finding::warning(field, message));
         }
     }
 

@@ -9,16 +9,12 @@ use std::{
 };
 
 use kollect_shared::{
-    manifest::{Declarations, Located},
+    manifest::{Declarations, Judging, Located, NO_VERDICT, REJECTED},
     policy::Policy,
-    validate::{FALLBACK_NAMESPACE, Severity},
+    validate::Severity,
 };
 
 use self::report::Format;
-
-const REJECTED: u8 = 1;
-/// The code that clap gives to bad usage.
-const NO_VERDICT: u8 = 2;
 
 /// Judge manifests as the API server and the webhook would, without a cluster
 ///
@@ -32,13 +28,8 @@ pub struct CheckArgs {
     /// How to print the findings
     #[arg(short, long, env = "KOLLECT_OUTPUT", value_name = "FORMAT", default_value = "text")]
     output: Format,
-    /// Treat warnings as errors
-    #[arg(long, env = "KOLLECT_STRICT")]
-    strict: bool,
-    /// The namespace of resources that name none
-    #[arg(long, env = "KOLLECT_DEFAULT_NAMESPACE", value_name = "NAME")]
-    #[arg(default_value = FALLBACK_NAMESPACE)]
-    default_namespace: String,
+    #[command(flatten)]
+    judging: Judging,
     #[command(flatten)]
     policy: Policy,
 }
@@ -46,16 +37,14 @@ pub struct CheckArgs {
 /// Prints the findings, and returns the verdict.
 pub fn run(args: &CheckArgs) -> ExitCode {
     let Declarations { mut findings, count, .. } =
-        match Declarations::read(&args.paths, &args.policy, &args.default_namespace) {
+        match Declarations::read(&args.paths, &args.policy, &args.judging.default_namespace) {
             Ok(declarations) => declarations,
             Err(unreadable) => return give_up(unreadable),
         };
     if count == 0 && !findings.iter().any(Located::is_error) {
         findings.push(Located::in_file("", 0, Severity::Warning, "found no Kollect resource"));
     }
-    if args.strict {
-        findings.iter_mut().for_each(|finding| finding.severity = Severity::Error);
-    }
+    findings.iter_mut().for_each(|finding| args.judging.sharpen(finding));
     match args.output.write(&findings, count, io::stdout().lock()) {
         // A reader such as `head` may leave early. The verdict stands.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {

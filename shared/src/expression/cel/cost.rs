@@ -9,7 +9,7 @@ use cel::common::{
 };
 
 use super::{
-    Outcome,
+    Arguments, Outcome,
     library::{int, list, text},
     refusal,
     view::{Boxed, Conversion, boxed},
@@ -37,8 +37,6 @@ pub(super) const PRICED: [&str; 11] = [
     "sets.intersects",
     "split",
 ];
-
-type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
 
 /// The cost of copying a value. It is bounded, since whatever built the value has paid as much.
 fn weight(value: &dyn Val, depth: u8) -> Outcome<usize> {

@@ -16,7 +16,7 @@ use cel::{
 };
 
 use super::{
-    Outcome, cost, refusal,
+    Arguments, Outcome, cost, refusal,
     view::{Boxed, boxed},
 };
 use crate::{expression::pattern::Pattern, fuel};
@@ -31,8 +31,6 @@ pub(super) static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
 /// A compiled regular expression, as an argument.
 #[derive(Clone, Debug)]
 pub(super) struct Regexp(pub Arc<Pattern>);
-
-type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
 
 fn declare(env: &mut Env) -> Result<(), DeclarationError> {
     for extension in

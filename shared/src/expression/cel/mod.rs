@@ -39,6 +39,7 @@ const PATTERN: &str = "@pattern";
 /// The function named by the errors that are ours, and so safe to show.
 const OWN: &str = "@kollect";
 
+type Arguments<'b, 'v> = Vec<CowVal<'b, 'v>>;
 type Outcome<T> = Result<T, ExecutionError>;
 
 /// A compiled CEL expression.
@@ -56,8 +57,8 @@ struct Facts {
     patterns: Vec<Regexp>,
     /// The keys that the text names: the only ones that an error may quote.
     keys: BTreeSet<String>,
-    /// The top-level keys that it reads.
-    roots: BTreeSet<String>,
+    /// The fields of `object` that it names.
+    fields: Vec<Pointer>,
     /// Whether it also uses `object` as a whole, or by a computed key.
     reads_all: bool,
     last_tested: Option<Pointer>,
@@ -90,7 +91,12 @@ impl Cel {
 
     /// Whether it can read anything under this top-level key.
     pub fn can_read(&self, key: &str) -> bool {
-        self.facts.reads_all || self.facts.roots.contains(key)
+        self.facts.reads_all || self.fields().iter().any(|field| field.steps()[0] == key)
+    }
+
+    /// The fields of `object` that it names.
+    pub fn fields(&self) -> &[Pointer] {
+        &self.facts.fields
     }
 
     /// The field that its last `has(object.…)` names.
@@ -124,7 +130,13 @@ impl Cel {
                 format!("`{function}` does not apply to ({})", overload.argument_types().join(", "))
             }
             UnsupportedBinaryOperator(operator, left, right) => {
-                format!("`{operator}` does not apply to ({}, {})", left.type_of(), right.type_of())
+                let symbols =
+                    [("add", "+"), ("sub", "-"), ("mul", "*"), ("div", "/"), ("rem", "%")];
+                let symbol =
+                    symbols.iter().find(|(name, _)| *name == operator).map_or(operator, |it| it.1);
+                let types =
+                    format!("{}, {}", left.type_of(), right.type_of()).replace("float", "double");
+                format!("`{symbol}` does not apply to ({types})")
             }
             FunctionError { function, message } if function == OWN => message,
             FunctionError { function, .. } => format!("{function}() failed on its arguments"),

@@ -46,6 +46,9 @@ const METHODS: Signatures = &[
     ("map", 2, 3),
 ];
 
+const NOT_OFFERED: &str = "quantity isQuantity url isURL ip isIP cidr isCIDR semver isSemver bind asInteger asApproximateFloat \
+    transformList transformMap transformMapEntry";
+
 /// Why there is no such function, or method, for this many arguments.
 pub(super) fn check_call(name: &str, is_method: bool, arguments: usize) -> Result<(), String> {
     // Operators, and what macros expand to.
@@ -57,6 +60,14 @@ pub(super) fn check_call(name: &str, is_method: bool, arguments: usize) -> Resul
         signatures.iter().find(|(names, ..)| names.split(' ').any(|known| known == name))
     };
     Err(match find(own) {
+        Some(_)
+            if arguments == 3 && ["all", "exists", "existsOne", "exists_one"].contains(&name) =>
+        {
+            format!("{name}() with two variables is not offered; write `m.{name}(k, … m[k] …)`")
+        }
+        None if NOT_OFFERED.split(' ').any(|absent| absent == name) => {
+            format!("{name}() is part of Kubernetes' CEL, but is not offered here")
+        }
         Some((_, fewest, most)) if (fewest..=most).contains(&&arguments) => return Ok(()),
         Some((_, 1, 1)) => format!("{name}() takes 1 argument, not {arguments}"),
         Some((_, fewest, most)) if fewest == most => {

@@ -62,8 +62,8 @@ impl Rewriter<'_> {
     /// Rewrites an operand that may be a view.
     fn lazy(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
         match self.field(tree).as_deref() {
-            Some([root, ..]) => drop(self.facts.roots.insert(root.clone())),
             Some([]) => self.facts.reads_all = true,
+            Some(keys) => self.facts.fields.push(Pointer::of(keys)),
             None => {}
         }
         self.node(tree)

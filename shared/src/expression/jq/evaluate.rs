@@ -151,6 +151,9 @@ impl Step {
             }
             (Value::Place(map), Self::Each) if map.is_map() => map.children().collect(),
             (Value::Place(list), _) if list.is_list() => list.items().collect(),
+            (_, Self::Each) => {
+                return Err(Failed::because("`[]` found no list; `[]?` allows that"));
+            }
             (_, Self::Key(_) | Self::Index(_) | Self::Slice(..))
                 if matches!(input.read()?, Json::Null) =>
             {

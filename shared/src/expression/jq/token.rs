@@ -46,6 +46,7 @@ pub(super) fn split(source: &str) -> Result<Vec<Token<'_>>, Fault> {
                 continue;
             }
             [b'"', ..] => (Kind::Text, skipped),
+            [b'/', b'/', ..] => return Err(Fault::at(at, "`//` is not supported; use `or`")),
             [b'.', b'.', ..] => {
                 return Err(Fault::at(at, "`..` is not supported; use `$..key` in jsonPaths"));
             }

@@ -47,6 +47,11 @@ impl Standard {
                 "cannot call {word}() here; filters have length, count, value, match and search"
             ),
             None => "the path ends too early".into(),
+            _ if ["==", "!=", "<", ">"].iter().any(|operator| rest.starts_with(operator)) => {
+                "only a single value can be compared; to test each element of a list, nest a \
+                 filter, as in `[?@.ports[?@.port == 80]]`"
+                    .into()
+            }
             Some('=') => "unexpected `=`; compare with `==`, or use match() for a pattern".into(),
             Some('"' | '\'') => "this string is misplaced, not closed, or has a bad escape".into(),
             Some('}' | '{') => "a path is one expression, not a kubectl template".into(),

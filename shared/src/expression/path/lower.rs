@@ -13,12 +13,13 @@ use crate::{
 /// Collects what is read at the top of the object.
 struct Lowering {
     roots: Option<Vec<String>>,
+    bad_pattern: Option<String>,
 }
 
 pub(super) fn path(query: &parsed::JpQuery) -> Result<Path, Fault> {
-    let mut lowering = Lowering { roots: Some(Vec::new()) };
+    let mut lowering = Lowering { roots: Some(Vec::new()), bad_pattern: None };
     let Query { segments, .. } = lowering.query(true, &query.segments)?;
-    Ok(Path { segments, roots: lowering.roots })
+    Ok(Path { segments, roots: lowering.roots, bad_pattern: lowering.bad_pattern })
 }
 
 impl Lowering {
@@ -95,7 +96,9 @@ impl Lowering {
         let FnArg::Literal(Literal::String(pattern)) = pattern else {
             return Ok(Test::MatchesComputed { text, pattern: self.argument(pattern)?, whole });
         };
-        let pattern = Pattern::i_regexp(pattern, whole).ok();
+        let pattern = Pattern::i_regexp(pattern, whole)
+            .map_err(|fault| self.bad_pattern = Some(fault.cause))
+            .ok();
         fuel::spend(0)?;
         Ok(Test::Matches(text, pattern))
     }

@@ -24,6 +24,8 @@ pub(crate) struct Path {
     segments: Vec<Segment>,
     /// The top-level keys that it or its filters read, or None if that could be any.
     roots: Option<Vec<String>>,
+    /// Why one of its patterns can match nothing.
+    bad_pattern: Option<String>,
 }
 
 #[derive(Debug)]
@@ -97,6 +99,11 @@ impl Path {
     /// The matches, in the RFC's order. The members of a map come in the order of their keys.
     pub fn select<'a>(&'a self, root: Node<'a>) -> Result<Vec<Node<'a>>, Exhausted> {
         evaluate::select(&self.segments, root, root)
+    }
+
+    /// What is wrong with a pattern of it. The RFC has such a pattern match nothing, in silence.
+    pub fn doubt(&self) -> Option<String> {
+        self.bad_pattern.as_ref().map(|cause| format!("a pattern matches nothing: {cause}"))
     }
 
     /// Whether it names the whole object.

@@ -77,11 +77,6 @@ impl Declarations {
         Ok(all)
     }
 
-    /// Whether a file or a resource is rejected.
-    pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(Located::is_error)
-    }
-
     fn judge(&mut self, mut resources: Vec<(Key, Manifest)>) {
         for (key, manifest) in &resources {
             let gvk = manifest.built.root.get("spec").and_then(|spec| spec.get("targetGVK"));

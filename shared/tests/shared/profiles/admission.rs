@@ -42,6 +42,10 @@ fn a_bad_attribute_path_is_told_with_its_column_and_fix() {
         'cel:Pod{name: 1}': 'column 8: there are no message types'
         'helm:release.manifest': 'column 14: of a release, only'
         'helm:release.chart': 'column 14: of a release, only'
+        'helm:release.version': 'column 14: of a release, only releaseName, chartName, chartVersion, appVersion, revision, status, lastDeployed, namespace, config, and chart.metadata can be read; did you mean `revision`?'
+        '$.a[?(@.b[*].c==80)]': 'column 15: only a single value can be compared'
+        'cel:quantity("1Gi")': 'column 13: quantity() is part of Kubernetes'
+        'cel:object.all(k, v, true)': 'column 15: all() with two variables is not offered'
         'helm:release.revision': Helm releases are Secrets
         "#;
     assert_messages(table, "spec.attributes[0].path", |path| reading(&[path]));
@@ -55,6 +59,7 @@ fn a_bad_prune_rule_is_told_with_its_column_and_fix() {
         '.a[$ENV.HOME]': 'column 4: unexpected `$`'
         '.. | .a?': 'column 1: `..` is not supported'
         '.a | repeat(.)': 'column 6: `repeat` is not supported'
+        '.a // .b': 'column 4: `//` is not supported'
         'del(.a)': 'column 1: leave out `del(…)`'
         '.labels.my-key': 'column 11: unexpected `-`; quote a key'
         '.a | select(.b == "\(.c)")': 'column 19: this string is not closed, or has a bad escape'
@@ -165,4 +170,16 @@ fn every_way_to_a_secrets_data_needs_the_opt_in() {
     }
     let whole = findings(&secret, json!({"export": {"mode": "Resource", "include": "All"}}));
     assert!(matches!(&whole[..], [only] if only.contains(ALLOW_FULL_RESOURCE_EXPORT)), "{whole:?}");
+}
+
+#[test]
+fn a_pattern_that_can_match_nothing_is_a_warning() {
+    let path = "$.a[?match(@.image, '(api')]";
+    for spec in [reading(&[path]), pruning("jsonPaths", path)] {
+        let found = findings(&apps(), spec);
+        assert!(
+            matches!(&found[..], [only] if only.starts_with("warning") && only.ends_with("unclosed group")),
+            "{found:?}"
+        );
+    }
 }

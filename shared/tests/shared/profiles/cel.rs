@@ -103,7 +103,7 @@ fn a_failure_names_its_cause_and_no_value() {
         ("object.spec.count * 9223372036854775807", "arithmetic overflow"),
         ("object.spec.list[object.spec.count]", "index out of bounds"),
         ("[1][object.spec.count]", "index out of bounds"),
-        ("object.spec.text + 1", "`add` does not apply to (string, int)"),
+        ("object.spec.count * 0.5", "`*` does not apply to (int, double)"),
         ("object.spec.text < 1", "`<` does not apply to (string, int)"),
         ("int(object.spec.text)", "int() failed on its arguments"),
         ("timestamp(object.spec.text)", "timestamp() failed on its arguments"),
