@@ -2,6 +2,7 @@
 
 use std::{
     future::ready,
+    io::Read,
     net::{SocketAddr, TcpListener},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -15,6 +16,7 @@ use axum::{
     routing::post,
 };
 use bytes::Bytes;
+use flate2::read::GzDecoder;
 use http::{HeaderMap, HeaderValue, StatusCode, header::CONTENT_TYPE};
 use http_body_util::{BodyExt, Full};
 use opentelemetry_proto::tonic::{
@@ -99,6 +101,9 @@ impl Received {
     }
 
     fn add(&self, message: &[u8]) -> Result<(), StatusCode> {
+        let mut unpacked = Vec::new();
+        let is_packed = GzDecoder::new(message).read_to_end(&mut unpacked).is_ok();
+        let message = if is_packed { &unpacked } else { message };
         self.requests().push(Message::decode(message).map_err(|_| StatusCode::BAD_REQUEST)?);
         Ok(())
     }

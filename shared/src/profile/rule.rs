@@ -62,7 +62,8 @@ impl Rule {
                 "names no field to remove; end it with a test of that field, as in `… && has(object.status.x)`",
             ),
             Self::Path(path) => path.doubt().into_iter().for_each(|doubt| check.warn(field, doubt)),
-Self::Pointer(pointer) => { let steps = pointer.steps();
+            Self::Pointer(pointer) => {
+                let steps = pointer.steps();
                 if steps.iter().any(|step| step == "*") {
                     check.warn(field, "`*` is a plain key in a JSON Pointer; for a wildcard use jsonPaths");
                 } else if let [.., map, prefix, name] = steps

@@ -47,6 +47,7 @@ async fn traces_arrive_over(protocol: &'static str) -> Result<()> {
         [cluster.webhook_pod(), cluster.collector()].map(|it| traces.tracing(it));
     // These spans arrive only if SIGTERM flushes them.
     let collector = collector.env("OTEL_BSP_SCHEDULE_DELAY", "600000");
+    let webhook = webhook.env("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
     let (webhook, collector) = tokio::try_join!(webhook.start(), collector.start())?;
     cluster.wait_for_admission().await?;
     admission_continues_the_callers_trace(&cluster, &traces).await?;
