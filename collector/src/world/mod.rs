@@ -7,7 +7,7 @@ mod mirror;
 mod namespace;
 mod resource;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use imbl::OrdMap;
 use kollect_shared::{
@@ -91,6 +91,11 @@ impl Surroundings for World {
 
     fn scopes(&self, namespace: Option<&str>) -> Scopes {
         self.scope_resources(namespace).filter_map(|scope| scope.scope().ok().cloned()).collect()
+    }
+
+    /// What is stored is raised to a floor, so that raising one stops no export.
+    fn floor(&self, _: Option<&str>) -> Duration {
+        Duration::ZERO
     }
 
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk> {

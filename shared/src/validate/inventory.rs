@@ -14,7 +14,8 @@ pub(super) fn validate(
     around: &dyn Surroundings,
     findings: &mut Findings,
 ) {
-    let (policy, scopes) = (around.policy(), around.scopes(namespace));
+    let (policy, scopes, floor) =
+        (around.policy(), around.scopes(namespace), around.floor(namespace));
     if let Some(name) = &spec.sink_namespace {
         names::NAMESPACE.check("spec.sinkNamespace", name, findings);
     }
@@ -34,7 +35,7 @@ pub(super) fn validate(
             findings.deny(Reason::ScopeSinkDenied, &field, message);
         }
         let field = format!("{field}.exportMinInterval");
-        scope::interval(&field, sink.export_min_interval(), &scopes, findings);
+        scope::interval(&field, sink.export_min_interval(), floor, findings);
     }
     repeats("spec.sinkRefs", sinks.iter().map(|sink| sink.name()), findings);
 
@@ -44,7 +45,7 @@ pub(super) fn validate(
 
     // The API server fills in the default, so it cannot be told from a choice, and is raised too.
     let chosen = Some(spec.export_min_interval).filter(|it| *it != DEFAULT_EXPORT_INTERVAL);
-    scope::interval("spec.exportMinInterval", chosen, &scopes, findings);
+    scope::interval("spec.exportMinInterval", chosen, floor, findings);
     let cap = policy.max_export_bytes;
     if spec.max_export_bytes.is_some_and(|bytes| !(1..=cap).contains(&bytes)) {
         let message = format!("must be from 1 to {cap}, the operator's --max-export-bytes");

@@ -11,7 +11,7 @@ mod shape;
 mod sink;
 mod target;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -38,6 +38,10 @@ pub trait Surroundings {
     fn policy(&self) -> &Policy;
     /// The valid scopes that apply in this namespace, the cluster's included.
     fn scopes(&self, namespace: Option<&str>) -> Scopes;
+    /// The interval below which a resource in this namespace is rejected.
+    fn floor(&self, namespace: Option<&str>) -> Duration {
+        self.scopes(namespace).min_export_interval()
+    }
     /// The kind that this profile collects, if the profile exists.
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk>;
     /// Whether this sink exists.
@@ -109,7 +113,7 @@ fn judge(
         Kind::Sink => {
             // Every rule for a sink depends on its type.
             let spec = decode(spec, findings).filter(|_| !findings.is_settled("spec.type"))?;
-            sink::validate(&spec, home, around.policy(), &around.scopes(namespace), findings);
+            sink::validate(&spec, home, around.policy(), around.floor(namespace), findings);
             Admitted::Sink(Box::new(spec))
         }
         Kind::Scope | Kind::ClusterScope => {

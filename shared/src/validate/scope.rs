@@ -1,10 +1,9 @@
 //! Scopes, and the floor that they put under intervals.
 
+use std::time::Duration;
+
 use super::{Findings, names};
-use crate::{
-    api::{GoDuration, ScopeSpec},
-    scope::Scopes,
-};
+use crate::api::{GoDuration, ScopeSpec};
 
 pub(super) fn validate(spec: &ScopeSpec, findings: &mut Findings) {
     for (field, kinds) in
@@ -23,10 +22,10 @@ pub(super) fn validate(spec: &ScopeSpec, findings: &mut Findings) {
 pub(super) fn interval(
     field: &str,
     interval: Option<GoDuration>,
-    scopes: &Scopes,
+    floor: Duration,
     findings: &mut Findings,
 ) {
-    let floor = GoDuration(scopes.min_export_interval());
+    let floor = GoDuration(floor);
     if interval.is_some_and(|interval| !interval.0.is_zero() && interval < floor) {
         findings.error(field, format!("is below {floor}, the minExportInterval of a scope"));
     }

@@ -58,7 +58,7 @@ async fn a_tenant_gets_at_nothing_outside_its_scopes() -> Result<()> {
         .await?;
     scene.declare("Profile", "namespaces", profile("", "Namespace", "$.status.phase")).await?;
     let unlimited = scene.target("unlimited", json!({})).await?;
-    let inventory = scene.inventory("all", json!({})).await?;
+    let inventory = scene.inventory("all", json!({"exportMinInterval": "1m"})).await?;
     let _collector = scene.collector().start().await?;
 
     let selects_c = json!({"matchLabels": {"kubernetes.io/metadata.name": "c"}});
@@ -86,7 +86,9 @@ async fn a_tenant_gets_at_nothing_outside_its_scopes() -> Result<()> {
     scene.gets_rows("all", &["a/api=1", "b/api=1"]).await?;
     assert_eq!(scene.db.writes().await?.len(), 2);
 
-    scene.declare("ClusterScope", "everyone", json!({"deniedNamespaces": ["b"]})).await?;
+    // A floor above the inventory's own interval stops no export.
+    let tighter = json!({"deniedNamespaces": ["b"], "minExportInterval": "5m"});
+    scene.declare("ClusterScope", "everyone", tighter).await?;
     scene.gets_rows("all", &["a/api=1"]).await?;
     // Rows that are kept for want of a profile are no way round a scope.
     scene.object("KollectProfile", TEAM, "deployments").delete().await?;

@@ -8,14 +8,13 @@ mod references;
 #[cfg(test)]
 mod tests;
 
-use std::net::IpAddr;
+use std::{net::IpAddr, time::Duration};
 
 use super::{Findings, scope};
 use crate::{
     api::{SinkSpec, SinkType},
     destination::Invalid,
     policy::{CLUSTER_NAME_RULE, Policy, is_cluster_name},
-    scope::Scopes,
 };
 
 const FILES: &[SinkType] = &[SinkType::Git, SinkType::Gitlab, SinkType::S3, SinkType::Gcs];
@@ -24,7 +23,7 @@ pub(super) fn validate(
     spec: &SinkSpec,
     namespace: &str,
     policy: &Policy,
-    scopes: &Scopes,
+    floor: Duration,
     findings: &mut Findings,
 ) {
     unread_fields(spec, findings);
@@ -32,7 +31,7 @@ pub(super) fn validate(
     if spec.cluster.as_deref().is_some_and(|name| !is_cluster_name(name)) {
         findings.error("spec.cluster", CLUSTER_NAME_RULE);
     }
-    scope::interval("spec.exportMinInterval", spec.export_min_interval, scopes, findings);
+    scope::interval("spec.exportMinInterval", spec.export_min_interval, floor, findings);
     match spec.r#type {
         SinkType::Git | SinkType::Gitlab => git::validate(spec, findings),
         SinkType::S3 | SinkType::Gcs => files::validate_bucket(spec, policy, findings),

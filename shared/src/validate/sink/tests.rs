@@ -1,5 +1,4 @@
 use super::*;
-use crate::api::ScopeSpec;
 
 const GIT: &str = "type: git, endpoint: 'https://git.example/a.git'";
 const GITLAB: &str = "type: gitlab, endpoint: 'https://git.example/a/b.git'";
@@ -8,9 +7,8 @@ const S3: &str = "type: s3, endpoint: 's3://b/p'";
 /// Each finding as `severity field`, for a sink in `team` under a floor of one minute.
 fn findings_under(policy: &Policy, fields: &str) -> String {
     let spec = serde_saphyr::from_str(&format!("{{{fields}}}")).unwrap();
-    let scope: ScopeSpec = serde_saphyr::from_str("minExportInterval: 1m").unwrap();
     let mut findings = Findings::default();
-    validate(&spec, "team", policy, &Scopes::from_iter([scope]), &mut findings);
+    validate(&spec, "team", policy, Duration::from_secs(60), &mut findings);
     let findings = findings.into_vec().into_iter().map(|f| format!("{} {}", f.severity, f.field));
     findings.collect::<Vec<_>>().join(", ")
 }
