@@ -160,9 +160,12 @@ impl Mirror {
         match old.filter(|old| old.declares_the_same(&resource)) {
             Some(old) if old.meta == resource.meta => return,
             Some(old) => resource.verdict = old.verdict.clone(),
-            None => resource.verdict = resource.reviewed(&self.world),
+            None => {
+                resource.verdict = resource.reviewed(&self.world);
+                self.unsettle(&resource.key);
+            }
         }
-        self.note_change(&resource.key);
+        self.changed = true;
         self.world.resources.insert(resource.key.clone(), Arc::new(resource));
     }
 
@@ -170,15 +173,14 @@ impl Mirror {
         match collection {
             Collection::Of(kind) => {
                 let key = Key::new(kind, namespace, name);
-                self.world.resources.remove(&key);
-                self.note_change(&key);
+                self.changed |= self.world.resources.remove(&key).is_some();
+                self.unsettle(&key);
             }
             Collection::Namespaces => self.changed |= self.world.namespaces.remove(name).is_some(),
         }
     }
 
-    fn note_change(&mut self, key: &Key) {
-        self.changed = true;
+    fn unsettle(&mut self, key: &Key) {
         if matches!(
             key.kind,
             Kind::Scope | Kind::ClusterScope | Kind::Profile | Kind::ClusterProfile
@@ -195,7 +197,9 @@ impl Mirror {
             return;
         }
         for (key, resource) in &self.world.resources.clone() {
-            if !unsettled.contains("") && !unsettled.contains(&key.namespace) {
+            let is_affected = unsettled.contains("") || unsettled.contains(&key.namespace);
+            // Compiling is costly, and only a profile of Secrets can lose a scope's grant.
+            if !is_affected || resource.profile().is_ok_and(|it| !it.gvk().is_secret()) {
                 continue;
             }
             let verdict = resource.reviewed(&self.world);
