@@ -195,8 +195,8 @@ impl Evaluator {
                 return false;
             }
             let origin = self.plan.rules.origin.clone();
-            supply.rows =
-                Some(Rows { origin, table: self.table.clone(), columns: self.columns.clone() });
+            let (table, columns) = (self.table.clone(), self.columns.clone());
+            supply.rows = Some(Rows { origin, table, columns, confined: false });
             let at = tokio::time::Instant::now();
             supply.causes.extend(self.causes.drain(..).map(|span| Cause { at, span }));
             supply.causes.drain(..supply.causes.len().saturating_sub(Cause::KEPT));

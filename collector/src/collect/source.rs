@@ -92,8 +92,10 @@ impl Source {
     /// Keeps only the rows whose kind and namespace pass.
     pub fn confine(&self, allows: impl Fn(&Gvk, &str) -> bool) {
         self.supply.send_if_modified(|supply| {
-            supply.rows.as_mut().is_some_and(|Rows { origin, table, .. }| {
-                table.retain_namespaces(|namespace| allows(&origin.gvk, namespace))
+            supply.rows.as_mut().is_some_and(|Rows { origin, table, confined, .. }| {
+                let removed = table.retain_namespaces(|namespace| allows(&origin.gvk, namespace));
+                *confined |= removed;
+                removed
             })
         });
     }
@@ -136,6 +138,8 @@ pub struct Rows {
     pub table: Table,
     /// The attributes that their profile declares.
     pub columns: Arc<[Column]>,
+    /// Whether some were taken away since they were evaluated. The tally still counts those.
+    pub confined: bool,
 }
 
 /// The rows of several targets.

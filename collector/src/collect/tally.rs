@@ -12,26 +12,45 @@ pub const MAX_LABEL_SETS: usize = 200;
 
 type Labels = Vec<(Arc<str>, String)>;
 
-/// For each metric and label set, the sum and the number of rows in it.
+/// A sum that keeps what rounding drops, so that a huge value can come and go beside small ones.
 #[derive(Clone, Default)]
-pub struct Tally(BTreeMap<Arc<str>, BTreeMap<Labels, (f64, u64)>>);
+struct Sum {
+    rounded: f64,
+    dropped: f64,
+    rows: u64,
+}
+
+impl Sum {
+    fn add(&mut self, value: f64) {
+        let old = self.rounded;
+        self.rounded += value;
+        let taken = self.rounded - old;
+        self.dropped += (old - (self.rounded - taken)) + (value - taken);
+    }
+}
+
+/// A sum for each metric and label set.
+#[derive(Clone, Default)]
+pub struct Tally(BTreeMap<Arc<str>, BTreeMap<Labels, Sum>>);
 
 impl Tally {
     /// Adds a row's share. Says whether that made one label set more than the cap allows.
     pub(super) fn add(&mut self, sample: &Sample) -> bool {
         let sets = self.0.entry(sample.series.clone()).or_default();
-        let (sum, rows) = sets.entry(sample.labels.clone()).or_default();
-        *sum += sample.value;
-        *rows += 1;
-        *rows == 1 && sets.len() > MAX_LABEL_SETS
+        let sum = sets.entry(sample.labels.clone()).or_default();
+        sum.add(sample.value);
+        sum.rows += 1;
+        sum.rows == 1 && sets.len() > MAX_LABEL_SETS
     }
 
     pub(super) fn subtract(&mut self, sample: &Sample) {
         let Some(sets) = self.0.get_mut(&sample.series) else { return };
         if let Entry::Occupied(mut set) = sets.entry(sample.labels.clone()) {
-            match set.get_mut() {
-                (_, 1) => drop(set.remove()),
-                (sum, rows) => (*sum, *rows) = (*sum - sample.value, *rows - 1),
+            let sum = set.get_mut();
+            sum.add(-sample.value);
+            sum.rows -= 1;
+            if sum.rows == 0 {
+                set.remove();
             }
         }
     }
@@ -39,7 +58,9 @@ impl Tally {
     /// Each metric's name, labels and sum, up to the cap.
     pub fn series(&self) -> impl Iterator<Item = (&str, &Labels, f64)> {
         self.0.iter().flat_map(|(name, sets)| {
-            sets.iter().take(MAX_LABEL_SETS).map(move |(labels, (sum, _))| (&**name, labels, *sum))
+            sets.iter()
+                .take(MAX_LABEL_SETS)
+                .map(move |(labels, sum)| (&**name, labels, sum.rounded + sum.dropped))
         })
     }
 }
@@ -67,6 +88,14 @@ mod tests {
         tally.subtract(&sample(1, 2.0));
         tally.subtract(&sample(2, 7.0));
         assert_eq!(sums(&tally), [3.0]);
+    }
+
+    #[test]
+    fn a_huge_value_leaves_no_trace() {
+        let mut tally = Tally::default();
+        [0.1, 1e18].into_iter().for_each(|value| _ = tally.add(&sample(1, value)));
+        tally.subtract(&sample(1, 1e18));
+        assert_eq!(tally.series().map(|(_, _, sum)| sum).collect::<Vec<_>>(), [0.1]);
     }
 
     #[test]

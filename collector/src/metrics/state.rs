@@ -67,6 +67,9 @@ impl Gauges {
             let gvk = rows.origin.gvk.to_string();
             let of_profile = [("profile", profile), ("gvk", gvk.as_str())];
             gauges.add(COLLECTED, of_profile, rows.table.len() as f64);
+            if rows.confined {
+                continue;
+            }
             let of_target =
                 [("target_namespace", target.key.namespace.as_str()), ("target", &target.key.name)];
             for (series, labels, sum) in source.tally.lock().series() {
