@@ -91,7 +91,7 @@ impl Context {
 
     /// Whether only selected namespaces are cached, at the price of a watch for each.
     pub fn caches_selectively(&self) -> bool {
-        self.settings.shard.is_some() || !self.policy.watch_namespaces.is_empty()
+        self.settings.shard.is_some() || !self.policy.watches_all()
     }
 
     /// Logs a warning about a resource, and records it as an Event without waiting for that.

@@ -47,11 +47,20 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The names in `--watch-namespaces`. Without any, no namespace is left out.
+    pub fn watched(&self) -> impl Iterator<Item = &str> {
+        // A variable that is set but empty gives one empty name.
+        self.watch_namespaces.iter().map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// Whether `--watch-namespaces` leaves every namespace in.
+    pub fn watches_all(&self) -> bool {
+        self.watched().next().is_none()
+    }
+
     /// Whether `--watch-namespaces` leaves this namespace in.
     pub fn watches(&self, namespace: &str) -> bool {
-        // A variable that is set but empty gives one empty name.
-        self.watch_namespaces.iter().all(String::is_empty)
-            || self.watch_namespaces.iter().any(|it| it == namespace)
+        self.watches_all() || self.watched().any(|it| it == namespace)
     }
 }
 

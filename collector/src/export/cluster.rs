@@ -101,7 +101,7 @@ async fn namespaces(
         Ok(())
     };
     let Err(error) = list(client, "/api/v1/namespaces", each).await else { return Ok(all) };
-    let is_named = !policy.watch_namespaces.is_empty()
+    let is_named = !policy.watches_all()
         || targets.clone().all(|target| !target.spec().included_namespaces.is_empty());
     if !(error.is::<Forbidden>() && is_named) {
         return Err(error.context("cannot list the namespaces, which targets select by"));
@@ -111,8 +111,9 @@ async fn namespaces(
     report.add(&Located::in_file("", 0, Severity::Warning, message));
     let named = targets
         .flat_map(|target| &target.spec().included_namespaces)
-        .chain(&policy.watch_namespaces);
-    Ok(named.collect::<BTreeSet<_>>().into_iter().map(|name| NamespaceMeta::named(name)).collect())
+        .map(String::as_str)
+        .chain(policy.watched());
+    Ok(named.collect::<BTreeSet<_>>().into_iter().map(NamespaceMeta::named).collect())
 }
 
 /// The namespaces to list a kind in. None stands for all.
@@ -121,8 +122,8 @@ fn places_of(jobs: &[Job], gvk: &Gvk, policy: &Policy) -> Vec<Option<String>> {
     for job in jobs.iter().filter(|job| job.gvk() == gvk) {
         match job.target() {
             Some(_) => names.extend(job.namespaces()),
-            None if policy.watch_namespaces.iter().all(String::is_empty) => return vec![None],
-            None => names.extend(policy.watch_namespaces.iter().map(String::as_str)),
+            None if policy.watches_all() => return vec![None],
+            None => names.extend(policy.watched()),
         }
     }
     match names.len() {
