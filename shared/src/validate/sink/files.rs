@@ -4,7 +4,7 @@ use url::Url;
 
 use super::{parsed, warn_if_local};
 use crate::{
-    api::{Format, LayoutMode, SinkSpec, SinkType, TlsSpec},
+    api::{Format, LayoutMode, SinkSpec, SinkType},
     destination::{Bucket, Invalid, PathTemplate},
     policy::Policy,
     validate::Findings,
@@ -68,7 +68,7 @@ pub(super) fn endpoint<T>(
 
 pub(super) fn validate_server(spec: &SinkSpec, url: &Url, uses_tls: bool, findings: &mut Findings) {
     warn_if_local(ENDPOINT, url.host_str().unwrap_or_default(), findings);
-    if !uses_tls && spec.tls.as_ref().is_some_and(|tls| *tls != TlsSpec::default()) {
+    if !uses_tls && spec.tls.is_some() {
         findings.error("spec.tls", "would be ignored, because the endpoint is not https://");
     }
 }

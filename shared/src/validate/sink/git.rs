@@ -57,6 +57,11 @@ fn transport(spec: &SinkSpec, git: &GitSpec, remote: &GitRemote, findings: &mut 
     }
     if method.is_none() && (spec.credentials_ref().is_some() || spec.merge_request().is_some()) {
         findings.error("spec.endpoint", "a file:// repository takes no Secret or merge request");
+    } else if spec.credentials_ref().is_none()
+        && (asked.is_some() || spec.merge_request().is_some())
+    {
+        findings
+            .warn("spec.secretRef", "is missing, so the sink has no credentials to log in with");
     }
 }
 

@@ -1,7 +1,7 @@
 use super::*;
 
 const GIT: &str = "type: git, endpoint: 'https://git.example/a.git'";
-const GITLAB: &str = "type: gitlab, endpoint: 'https://git.example/a/b.git'";
+const GITLAB: &str = "type: gitlab, endpoint: 'https://git.example/a/b.git', secretRef: {name: a}";
 const S3: &str = "type: s3, endpoint: 's3://b/p'";
 
 /// Each finding as `severity field`, for a sink in `team` under a floor of one minute.
@@ -46,7 +46,7 @@ fn rules_for_files() {
         ("type: git", "endpoint: 'git@git.example:a.git'", "cluster: a", "error spec.endpoint"),
         ("type: git", "endpoint: 'http://git/a'", "endpoint: 'file:///srv/a'", "warning spec.endpoint"),
         ("type: s3", "endpoint: 'http://minio/b'", "endpoint: 'http://[::1]/b'", "warning spec.endpoint"),
-        ("type: s3, tls: {caSecretRef: {name: a}}", "endpoint: 'https://minio/b'", "endpoint: 'http://minio/b'", "error spec.tls"),
+        ("type: s3, tls: {}", "endpoint: 'https://minio/b'", "endpoint: 'http://minio/b'", "error spec.tls"),
         ("type: gcs, endpoint: 'gs://b'", "secretRef: {name: a}", "cluster: a", "error spec.secretRef"),
         (S3, "objectStore: {region: eu-west-1}", "objectStore: {region: x.example/}", "error spec.objectStore.region"),
         (GIT, "serialization: {format: csv}", "serialization: {format: parquet}", "error spec.serialization.format"),
@@ -62,7 +62,8 @@ fn rules_for_files() {
 fn rules_for_git() {
     check(&[
         (GIT, "git: {branch: a/b}", "git: {branch: --force}", "error spec.git.branch"),
-        (GIT, "git: {auth: {type: token}}", "git: {auth: {type: ssh}}", "error spec.git.auth.type"),
+        (GITLAB, "git: {auth: {type: token}}", "git: {auth: {type: ssh}}", "error spec.git.auth.type"),
+        (GIT, "git: {auth: {type: token}}, secretRef: {name: a}", "git: {auth: {type: token}}", "warning spec.secretRef"),
         (GIT, "git: {pushPolicy: Commit}", "git: {pushPolicy: ForcePush}", "warning spec.git.pushPolicy"),
         (GIT, "git: {commitMessage: '{added} new'}", "git: {commitMessage: '{new}'}", "error spec.git.commitMessage"),
         (GIT, "git: {author: {name: Zoë}}", r#"git: {author: {name: "a\nfrom b"}}"#, "error spec.git.author.name"),
