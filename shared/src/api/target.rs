@@ -103,6 +103,14 @@ pub struct TargetStatus {
 pub struct Skipped {
     /// The namespace.
     pub namespace: String,
-    /// Why: `forbidden`.
-    pub reason: String,
+    /// Why it is not collected.
+    pub reason: SkipReason,
+}
+
+/// Why a namespace is not collected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SkipReason {
+    /// The collector or the target's ServiceAccount may not read it.
+    Forbidden,
 }

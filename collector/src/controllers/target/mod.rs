@@ -6,7 +6,7 @@ mod reviews;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use kollect_shared::{
-    api::{Reason, Skipped, TargetStatus},
+    api::{Reason, SkipReason, Skipped, TargetStatus},
     validate::Surroundings,
 };
 use tokio::time::Instant;
@@ -120,12 +120,8 @@ impl Target {
             return Ok(Outcome::waiting(format!("listing {}", kind.resource())));
         }
         self.describe(&reading, status);
-        Ok(health(
-            reading,
-            refusal,
-            &kind.resource(),
-            self.plan.as_ref().is_some_and(|plan| plan.namespaces.is_empty()),
-        ))
+        let first = self.plan.iter().flat_map(|plan| plan.namespaces.keys()).next();
+        Ok(health(reading, refusal, &kind.resource(), first.map(String::as_str)))
     }
 
     /// Has the watch follow `plan` unless it does already. Returns the plan's revision.
@@ -192,7 +188,7 @@ impl Target {
             .into_iter()
             .filter(|namespace| !namespace.is_empty())
             .take(LISTED))
-        .map(|namespace| Skipped { namespace: namespace.clone(), reason: "forbidden".into() })
+        .map(|namespace| Skipped { namespace: namespace.clone(), reason: SkipReason::Forbidden })
         .collect();
         if reading.loaded {
             status.extraction_failures = reading.failures;
@@ -201,9 +197,14 @@ impl Target {
     }
 }
 
-/// `refusal` is what the target's account is denied, and `nowhere` whether no namespace is left.
-fn health(reading: Reading, refusal: Option<Fault>, resource: &str, nowhere: bool) -> Outcome {
-    if let Some(fault) = reading.fault.or(refusal.clone().filter(|_| nowhere)) {
+/// `refusal` is what the target's account is denied, and `first` the first namespace that is left.
+fn health(
+    reading: Reading,
+    refusal: Option<Fault>,
+    resource: &str,
+    first: Option<&str>,
+) -> Outcome {
+    if let Some(fault) = reading.fault.or(refusal.clone().filter(|_| first.is_none())) {
         return Outcome::failed(fault);
     }
     let own_denial = reading.denied.values().next().and_then(|verb| {
@@ -220,10 +221,14 @@ fn health(reading: Reading, refusal: Option<Fault>, resource: &str, nowhere: boo
             format!("over --max-row-bytes, and truncated: {objects}"),
         )
     });
+    let message = match first {
+        None => "no namespace is selected".into(),
+        Some("") => format!("watching {resource}, to which no namespace filter applies"),
+        Some(_) => format!("watching {resource}"),
+    };
     match truncated.or(own_denial).or(refusal) {
         Some(fault) => Outcome::impaired(fault),
-        None if nowhere => Outcome::healthy(Reason::Collecting, "no namespace is selected"),
-        None => Outcome::healthy(Reason::Collecting, format!("watching {resource}")),
+        None => Outcome::healthy(Reason::Collecting, message),
     }
 }
 
