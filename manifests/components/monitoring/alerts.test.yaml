@@ -26,6 +26,12 @@ tests:
         values: 0x40
       - series: kollect_leader{app_kubernetes_io_instance="shard-b",pod="c"}
         values: 1x10 0x30
+      - series: up{job="kollect-collector",app_kubernetes_io_instance="main",pod="a"}
+        values: 1x40
+      - series: up{job="kollect-collector",app_kubernetes_io_instance="dead",pod="d"}
+        values: 1x10 0x30
+      - series: kollect_leader{job="kollect-collector",app_kubernetes_io_instance="dead",pod="d"}
+        values: 1x10 stale
     alert_rule_test:
       - {alertname: KollectNoLeader, eval_time: 14m, exp_alerts: []}
       - alertname: KollectNoLeader
@@ -34,6 +40,9 @@ tests:
           - exp_labels: {severity: critical, app_kubernetes_io_instance: shard-b}
             exp_annotations:
               summary: No replica of the collector shard-b holds its Lease.
+          - exp_labels: {severity: critical, app_kubernetes_io_instance: dead}
+            exp_annotations:
+              summary: No replica of the collector dead holds its Lease.
   - name: a webhook that has vanished is down too
     interval: 1m
     input_series:

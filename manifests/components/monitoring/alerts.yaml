@@ -14,7 +14,7 @@ spec:
           annotations:
             summary: "No collector is running, so every sink is going stale."
         - alert: KollectNoLeader
-          expr: max by (app_kubernetes_io_instance) (kollect_leader) == 0
+          expr: max by (app_kubernetes_io_instance) (kollect_leader or 0 * up{job="kollect-collector"}) == 0
           for: 5m
           labels: {severity: critical}
           annotations:

@@ -117,6 +117,30 @@ fn assert_documented(scrape: &str) -> Result<()> {
     Ok(())
 }
 
+/// The values of the series that are read from the programs' state, after [`provoke`].
+async fn assert_values(prometheus: &Prometheus) -> Result<()> {
+    for query in [
+        r#"kollect_leader == 1"#,
+        r#"kollect_resource_ready{kind="KollectTarget",name="allowed",reason="Collecting"} == 1"#,
+        r#"kollect_resource_ready{kind="KollectTarget",name="forbidden",reason="Forbidden"} == 0"#,
+        r#"kollect_collected_objects{profile="allowed",gvk="apps/v1/Deployment"} == 2"#,
+        r#"kollect_custom_resource_series{target="allowed",series="replicas"} == 4"#,
+        r#"kollect_custom_resource_series_dropped_total == 0"#,
+        r#"kollect_rows_waiting{inventory="both",sink="live"} == 0"#,
+        r#"kollect_rows_waiting{inventory="both",sink="dead"} == 2"#,
+        r#"kollect_oldest_change_age_seconds{sink="live"} == 0"#,
+        r#"kollect_oldest_change_age_seconds{sink="dead"} > 0"#,
+        r#"kollect_sink_breaker_open{sink="live"} == 0"#,
+        r#"count(kollect_export_duration_seconds_bucket{le=~"0.5|7.5|.Inf"}) == 3"#,
+        r#"count(kollect_export_duration_seconds_bucket) == 3"#,
+        r#"sum(kollect_admission_duration_seconds_count) == sum(kollect_admission_total)"#,
+        r#"kollect_webhook_certificate_expiry_timestamp_seconds - time() > 30 * 86400"#,
+    ] {
+        gives(prometheus, query, &[]).await?;
+    }
+    Ok(())
+}
+
 /// Waits until `query` gives a series with each of `labels`.
 async fn gives(prometheus: &Prometheus, query: &str, labels: &[&str]) -> Result<()> {
     eventually(query, || async {
@@ -135,11 +159,13 @@ async fn every_query_of_the_dashboard_and_the_alerts_finds_real_series() -> Resu
         (Cluster::lease_without_webhook().await?, TraceReceiver::start("grpc")?);
     let [webhook, collector] =
         [cluster.webhook_pod(), cluster.collector()].map(|it| traces.tracing(it));
+    let collector = collector.arg("--export-duration-buckets=7.5,.5");
     let (webhook, collector) = tokio::try_join!(webhook.start(), collector.start())?;
     let jobs = [("kollect-webhook", &webhook), ("kollect-collector", &collector)];
     let prometheus = Prometheus::scraping(&jobs).await?;
     cluster.wait_for_admission().await?;
     provoke(&cluster).await?;
+    assert_values(&prometheus).await?;
 
     let panels = dashboard_queries("expr")?;
     assert!(panels.len() > 20);
