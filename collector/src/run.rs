@@ -46,16 +46,16 @@ pub struct Settings {
     #[arg(long, env = "KOLLECT_SHARD", value_name = "NAME", value_parser = shard_name)]
     pub shard: Option<String>,
     /// How long a Lease lasts, and how long a shard waits for a namespace that moves to it
-    #[arg(long, env = "KOLLECT_LEASE_DURATION", value_name = "DURATION", default_value = "15s", value_parser = seconds)]
+    #[arg(long, env = "KOLLECT_LEASE_DURATION", value_name = "DURATION", default_value = "15s", value_parser = GoDuration::second_to_day)]
     pub lease_duration: Duration,
     /// How often a watch is reopened; a connection that is silent for 5s longer counts as dead
-    #[arg(long, env = "KOLLECT_WATCH_TIMEOUT", value_name = "DURATION", default_value = "45s", value_parser = seconds)]
+    #[arg(long, env = "KOLLECT_WATCH_TIMEOUT", value_name = "DURATION", default_value = "45s", value_parser = GoDuration::second_to_day)]
     pub watch_timeout: Duration,
     /// The deadline of a probe or an export; an export gets another second for each MiB of rows
-    #[arg(long, env = "KOLLECT_SINK_TIMEOUT", value_name = "DURATION", default_value = "45s", value_parser = seconds)]
+    #[arg(long, env = "KOLLECT_SINK_TIMEOUT", value_name = "DURATION", default_value = "45s", value_parser = GoDuration::second_to_day)]
     pub sink_timeout: Duration,
     /// How long deletionPolicy: Delete tries to clear the sinks before it lets the inventory go
-    #[arg(long, env = "KOLLECT_DELETE_TIMEOUT", value_name = "DURATION", default_value = "2m", value_parser = seconds)]
+    #[arg(long, env = "KOLLECT_DELETE_TIMEOUT", value_name = "DURATION", default_value = "2m", value_parser = GoDuration::second_to_day)]
     pub delete_timeout: Duration,
     /// The buckets of kollect_export_duration_seconds
     #[arg(
@@ -66,12 +66,6 @@ pub struct Settings {
         default_value = ".005,.01,.025,.05,.1,.25,.5,1,2.5,5,10"
     )]
     pub export_duration_buckets: Vec<f64>,
-}
-
-fn seconds(text: &str) -> Result<Duration, String> {
-    let GoDuration(duration) = text.parse().map_err(|error| format!("{error}"))?;
-    let allowed = Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
-    allowed.contains(&duration).then_some(duration).ok_or("it must be from 1s to 24h".into())
 }
 
 /// The name is a label's value and ends a Lease's name.

@@ -39,6 +39,13 @@ impl GoDuration {
     pub const fn from_secs(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
+
+    /// Reads the value of a flag that takes from a second to a day.
+    pub fn second_to_day(text: &str) -> Result<Duration, String> {
+        let Self(duration) = text.parse().map_err(|error| format!("{error}"))?;
+        let allowed = Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
+        allowed.contains(&duration).then_some(duration).ok_or("it must be from 1s to 24h".into())
+    }
 }
 
 impl FromStr for GoDuration {

@@ -65,14 +65,8 @@ struct CertificateArgs {
     webhook_configuration: String,
     /// With --cert-secret: how long both authorities are trusted before and after a rotation
     #[arg(long, env = "KOLLECT_CERT_OVERLAP", value_name = "DURATION", default_value = "1m")]
-    #[arg(value_parser = overlap)]
+    #[arg(value_parser = GoDuration::second_to_day)]
     cert_overlap: Duration,
-}
-
-fn overlap(text: &str) -> Result<Duration, String> {
-    let GoDuration(overlap) = text.parse().map_err(|error| format!("{error}"))?;
-    let allowed = Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
-    allowed.contains(&overlap).then_some(overlap).ok_or("it must be from 1s to 24h".into())
 }
 
 impl CertificateArgs {
