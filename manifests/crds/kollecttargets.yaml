@@ -460,7 +460,11 @@ spec:
                       description: The namespace.
                       type: string
                     reason:
-                      description: "Why: `forbidden`."
+                      description: |-
+                        Why it is not collected.
+                        - `forbidden`: The collector or the target's ServiceAccount may not read it.
+                      enum:
+                      - forbidden
                       type: string
                   required:
                   - namespace
