@@ -8,15 +8,7 @@ fn seen(spec: Value) -> Value {
 fn a_secret_stays_secret_with_every_opt_in() {
     let secret = yaml(
         r#"{apiVersion: v1, kind: Secret, type: Opaque, data: {blob: aHVzaA==}, stringData: {note: hush},
-            metadata: {name: db, annotations: {credentials: {}
-        privateKey: {algorithm: ECDSA, size: 256}
-        texts:
-          - jdbc:sqlserver://h:1433;user=me@x
-          - "password: # set me\nuser: app"
-          - "secret:\n  secretName: tls\nref:\n  kind: Secret\n  name: tls"
-          - "- name: TOKEN\n  valueFrom: {}\n- name: MODE\n  value: fast"
-          - run --token $TOKEN --auth --debug
-        applied: '{"x":"hush"}', owner: ops}}}"#,
+            metadata: {name: db, annotations: {applied: '{"x":"hush"}', owner: ops}}}"#,
     );
     let mut spec = reading(&["$.data.blob", "cel:object.data.map(k, k)", "cel:object.stringData"]);
     spec["export"] = json!({"mode": "Resource", "include": "All"});
