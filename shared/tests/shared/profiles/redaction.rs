@@ -96,6 +96,14 @@ fn references_and_lookalikes_stay() {
         env: [{name: API_TOKEN, valueFrom: {secretKeyRef: {name: api, key: token}}}, {name: useToken, value: true}]
         args: [--token=$(TOKEN), --token-file=/x, --auth=false, '--password=${PASSWORD}', --token, --debug]
         places: ['quay.io/oauth:1.2', 'auth:8080', 'https://user@host:8080/x', 'http://host:80/a@b']
+        credentials: {}
+        privateKey: {algorithm: ECDSA, size: 256}
+        texts:
+          - jdbc:sqlserver://h:1433;user=me@x
+          - "password: # set me\nuser: app"
+          - "secret:\n  secretName: tls\nref:\n  kind: Secret\n  name: tls"
+          - "- name: TOKEN\n  valueFrom: {}\n- name: MODE\n  value: fast"
+          - run --token $TOKEN --auth --debug
         applied: '{"spec":{"secretName":"tls","automountServiceAccountToken":false}}'
         "#,
     );
