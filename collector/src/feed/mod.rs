@@ -4,18 +4,20 @@
 //! backoff with every list. A feed hands objects on undecoded while a page is still arriving,
 //! never logs one, and says which verb RBAC denies.
 
+mod brackets;
 mod split;
 mod wire;
 
 use std::{fmt, time::Duration};
 
+use futures::future::OptionFuture;
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep},
 };
 use tokio_util::task::AbortOnDropHandle;
 
-use self::wire::{Change, Wire};
+use self::wire::{Change, Page, Position, Wire};
 pub use self::{split::Batch, wire::Query};
 use crate::{
     api_server::{ApiServer, silence},
@@ -170,21 +172,31 @@ impl<M, W: Fn(Event) -> M> Feed<M, W> {
 
     async fn list(&mut self) -> Result<(), Failure> {
         self.send(Event::Listing).await;
-        let mut next = String::new();
+        let mut page = self.wire.page("").await?;
         loop {
-            let mut page = self.wire.page(&next).await?;
-            while let Some(batch) = page.batch().await? {
-                self.send(Event::Batch(batch)).await;
-            }
-            let end = page.end()?;
-            if end.next.is_empty() {
-                self.send(Event::Listed).await;
-                self.position = Some(end.resource_version);
-                (self.live, self.doubted) = (false, false);
-                return Ok(());
-            }
-            next = end.next;
+            // The server prepares the next page while this one is read. That waits in its socket.
+            let announced = page.announced().await?;
+            let ahead = OptionFuture::from(announced.as_deref().map(|next| self.wire.page(next)));
+            let (end, ahead) = tokio::join!(self.hand_on(page), ahead);
+            let end = end?;
+            page = match ahead {
+                Some(ahead) => ahead?,
+                None if !end.next.is_empty() => self.wire.page(&end.next).await?,
+                None => {
+                    self.send(Event::Listed).await;
+                    self.position = Some(end.resource_version);
+                    (self.live, self.doubted) = (false, false);
+                    return Ok(());
+                }
+            };
         }
+    }
+
+    async fn hand_on(&self, mut page: Page) -> Result<Position, Failure> {
+        while let Some(batch) = page.batch().await? {
+            self.send(Event::Batch(batch)).await;
+        }
+        page.end()
     }
 
     async fn watch(&mut self, position: &str) -> Result<(), Failure> {

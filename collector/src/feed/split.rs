@@ -2,6 +2,11 @@
 
 use std::{mem, ops::Range};
 
+use super::brackets::Brackets;
+
+/// Within the list, and within its `items`.
+const ITEMS: usize = 2;
+
 /// Some objects of a list, as the server wrote them.
 #[derive(Debug, Default)]
 pub struct Batch {
@@ -16,7 +21,7 @@ impl Batch {
     }
 }
 
-/// Follows brackets and strings across chunks. The only array at the top of a list is `items`.
+/// The only array at the top of a list is `items`.
 #[derive(Default)]
 pub(super) struct Splitter {
     /// All but the items: what is left parses as a list without any.
@@ -24,17 +29,18 @@ pub(super) struct Splitter {
     /// Complete items, then the start of one that is still arriving.
     buffer: Vec<u8>,
     items: Vec<Range<usize>>,
-    depth: usize,
+    brackets: Brackets,
     in_items: bool,
-    in_string: bool,
-    escaped: bool,
 }
 
 impl Splitter {
     pub fn push(&mut self, mut chunk: &[u8]) {
         while let Some(&byte) = chunk.first() {
-            let used =
-                if self.in_items && self.depth > 2 { self.item(chunk) } else { self.frame(byte) };
+            let used = if self.in_items && self.brackets.depth > ITEMS {
+                self.item(chunk)
+            } else {
+                self.frame(byte)
+            };
             chunk = &chunk[used..];
         }
     }
@@ -42,6 +48,11 @@ impl Splitter {
     /// The bytes of the complete items that have not been taken.
     pub fn complete(&self) -> usize {
         self.items.last().map_or(0, |item| item.end)
+    }
+
+    /// The envelope so far as a list without items, while they arrive.
+    pub fn head(&self) -> Option<Vec<u8>> {
+        self.in_items.then(|| [&self.envelope, &b"]}"[..]].concat())
     }
 
     pub fn take(&mut self) -> Result<Batch, std::string::FromUtf8Error> {
@@ -53,25 +64,14 @@ impl Splitter {
 
     /// Takes one byte outside the items.
     fn frame(&mut self, byte: u8) -> usize {
-        let was_in_items = self.in_items;
-        match byte {
-            _ if mem::take(&mut self.escaped) => {}
-            b'\\' => self.escaped = true,
-            b'"' => self.in_string = !self.in_string,
-            _ if self.in_string => {}
-            b'{' | b'[' => {
-                self.depth += 1;
-                self.in_items |= byte == b'[' && self.depth == 2;
-            }
-            b'}' | b']' => {
-                self.depth = self.depth.saturating_sub(1);
-                self.in_items &= self.depth >= 2;
-            }
-            _ => {}
-        }
+        let (was_in_items, outer) = (self.in_items, self.brackets.depth);
+        self.brackets.follow(&[byte], 0);
+        let depth = self.brackets.depth;
+        self.in_items |= byte == b'[' && outer < depth && depth == ITEMS;
+        self.in_items &= depth >= ITEMS;
         if !(was_in_items && self.in_items) {
             self.envelope.push(byte);
-        } else if self.depth > 2 {
+        } else if depth > ITEMS {
             self.buffer.push(byte);
         }
         1
@@ -79,22 +79,9 @@ impl Splitter {
 
     /// Takes bytes up to the end of the current item, or of the chunk.
     fn item(&mut self, chunk: &[u8]) -> usize {
-        let (mut depth, mut in_string) = (self.depth, self.in_string);
-        let mut at = usize::from(self.escaped);
-        while depth > 2 && at < chunk.len() {
-            match chunk[at] {
-                b'"' => in_string = !in_string,
-                b'\\' => at += 1,
-                b'{' | b'[' if !in_string => depth += 1,
-                b'}' | b']' if !in_string => depth -= 1,
-                _ => {}
-            }
-            at += 1;
-        }
-        (self.depth, self.in_string, self.escaped) = (depth, in_string, at > chunk.len());
-        let used = at.min(chunk.len());
+        let used = self.brackets.follow(chunk, ITEMS);
         self.buffer.extend_from_slice(&chunk[..used]);
-        if depth == 2 {
+        if self.brackets.depth == ITEMS {
             self.items.push(self.complete()..self.buffer.len());
         }
         used

@@ -166,6 +166,19 @@ pub(super) struct Position {
 }
 
 impl Page {
+    /// The next page's token, if it stands before the items. For custom resources it does not.
+    pub async fn announced(&mut self) -> Result<Option<String>, Failure> {
+        let head = loop {
+            if let Some(head) = self.splitter.head() {
+                break head;
+            }
+            let Some(chunk) = self.body.next().await? else { return Ok(None) };
+            self.splitter.push(&chunk);
+        };
+        let list = serde_json::from_slice::<WithMetadata>(&head).ok();
+        Ok(list.map(|list| list.metadata.next).filter(|next| !next.is_empty()))
+    }
+
     pub async fn batch(&mut self) -> Result<Option<Batch>, Failure> {
         while self.splitter.complete() < BATCH_BYTES {
             match self.body.next().await? {
