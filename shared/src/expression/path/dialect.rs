@@ -110,10 +110,15 @@ impl Standard {
             key.push(c);
             tail = &next[c.len_utf8()..];
         }
-        if dots == 2 || (key.is_empty() && !tail.starts_with('[')) {
+        // The parser reads a name much faster than a string.
+        let is_name = key.starts_with(|c: char| c.is_ascii_alphabetic())
+            && key.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        if dots == 2 || is_name || (key.is_empty() && !tail.starts_with('[')) {
             self.push(&rest[..dots], at);
         }
-        if !key.is_empty() {
+        if is_name {
+            self.push(&key, at);
+        } else if !key.is_empty() {
             self.push(&format!("['{key}']"), at);
         }
         rest.len() - tail.len()
