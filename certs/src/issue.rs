@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::{
     RootCertStore,
@@ -45,13 +45,13 @@ impl Subject {
         let mut ca = params(Vec::new(), format!("kollect-webhook-ca@{}", now.unix_timestamp()))?;
         ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+        let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
 
         let mut leaf = params(vec![self.host.clone()], "kollect-webhook".into())?;
         leaf.use_authority_key_identifier_extension = true;
         leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let cert = leaf.signed_by(&key, &ca)?.pem().into();
         Ok(Issued { ca: ca.pem().into(), pair: Pair { cert, key: key.serialize_pem().into() } })
     }
@@ -69,4 +69,9 @@ impl Subject {
         client.build().ok()?.verify_server_cert(leaf, chain, &host, &[], time).ok()?;
         Some(loaded.expires - now)
     }
+}
+
+/// rcgen's default, P-384, costs milliseconds in every handshake.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
 }

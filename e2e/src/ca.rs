@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf, sync::Arc};
 use anyhow::Result;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
@@ -52,7 +52,7 @@ impl TestCa {
         params.distinguished_name.push(DnType::CommonName, unique("kollect-test-ca"));
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+        let issuer = CertifiedIssuer::self_signed(params, new_key()?)?;
         let (pem, path) = (issuer.pem(), scratch_dir("ca")?.join("ca.crt"));
         fs::write(&path, &pem)?;
         Ok(Self { issuer, pem, path })
@@ -66,7 +66,7 @@ impl TestCa {
         params.use_authority_key_identifier_extension = true;
         params.extended_key_usages =
             vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let cert = params.signed_by(&key, &self.issuer)?.pem();
         let identity = Identity { cert, key: key.serialize_pem(), dir: scratch_dir("identity")? };
         fs::write(identity.cert_path(), &identity.cert)?;
@@ -123,4 +123,9 @@ impl Identity {
 pub fn http_client() -> Result<reqwest::Client> {
     let client = reqwest::Client::builder().no_proxy().tls_backend_preconfigured(trusting(b"")?);
     Ok(client.build()?)
+}
+
+/// A curve that real control planes use. rcgen's default is many times slower.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
