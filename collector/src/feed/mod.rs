@@ -8,11 +8,11 @@ mod brackets;
 mod split;
 mod wire;
 
-use std::{fmt, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use futures::future::OptionFuture;
 use tokio::{
-    sync::mpsc,
+    sync::{Semaphore, mpsc},
     time::{Instant, sleep},
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -94,6 +94,8 @@ impl Failure {
     }
 }
 
+/// A list arrives faster than it is evaluated, and a whole channel of batches would take megabytes.
+const WAITING_BATCHES: usize = 8;
 /// A watch that lasts this long has worked, and the next failure starts a new backoff.
 const STEADY: Duration = Duration::from_secs(1);
 /// A denial removes rows, so it counts only if it is repeated after this long. An API server
@@ -111,6 +113,7 @@ pub fn spawn<M: Send + 'static>(
         wire: Wire::new(server.clone(), query),
         out,
         wrap,
+        places: Arc::new(Semaphore::new(WAITING_BATCHES)),
         position: None,
         opened: None,
         live: false,
@@ -123,6 +126,7 @@ struct Feed<M, W> {
     wire: Wire,
     out: mpsc::Sender<M>,
     wrap: W,
+    places: Arc<Semaphore>,
     /// The resource version to watch from. Without one, the next step is a list.
     position: Option<String>,
     /// When the current watch was accepted.
@@ -193,7 +197,8 @@ impl<M, W: Fn(Event) -> M> Feed<M, W> {
     }
 
     async fn hand_on(&self, mut page: Page) -> Result<Position, Failure> {
-        while let Some(batch) = page.batch().await? {
+        while let Some(mut batch) = page.batch().await? {
+            batch.place = self.places.clone().acquire_owned().await.ok();
             self.send(Event::Batch(batch)).await;
         }
         page.end()

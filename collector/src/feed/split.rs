@@ -2,6 +2,8 @@
 
 use std::{mem, ops::Range};
 
+use tokio::sync::OwnedSemaphorePermit;
+
 use super::brackets::Brackets;
 
 /// Within the list, and within its `items`.
@@ -12,6 +14,8 @@ const ITEMS: usize = 2;
 pub struct Batch {
     text: String,
     items: Vec<Range<usize>>,
+    /// Its place among the batches that may wait.
+    pub(super) place: Option<OwnedSemaphorePermit>,
 }
 
 impl Batch {
@@ -59,7 +63,7 @@ impl Splitter {
         let mut rest = Vec::with_capacity(self.buffer.capacity());
         rest.extend(self.buffer.drain(self.complete()..));
         let text = String::from_utf8(mem::replace(&mut self.buffer, rest))?;
-        Ok(Batch { text, items: mem::take(&mut self.items) })
+        Ok(Batch { text, items: mem::take(&mut self.items), place: None })
     }
 
     /// Takes one byte outside the items.
