@@ -45,6 +45,6 @@ images registry tag="0.1.0" engine="docker":
     {{ engine }} push {{ registry }}/webhook:{{ tag }}
     {{ engine }} push {{ registry }}/collector:{{ tag }}
 
-# Strike the collector, the API server and five sinks with 560 faults; about 20 minutes
+# Strike the collector, the API server and five sinks with 560 faults; about 15 minutes
 soak:
     cargo test --workspace --test e2e chaos::soak -- --ignored --nocapture

@@ -30,7 +30,7 @@ async fn one_round_of_faults_loses_deletes_and_leaks_nothing() -> Result<()> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "it takes 20 minutes; run `just soak`"]
+#[ignore = "it takes 15 minutes; run `just soak`"]
 async fn soak() -> Result<()> {
     let seed = setting("KOLLECT_CHAOS_SEED")?.unwrap_or_else(|| fastrand::u32(..).into());
     let rounds = setting("KOLLECT_CHAOS_ROUNDS")?.unwrap_or(20);
