@@ -24,6 +24,8 @@ use crate::{
 const PAGE_SIZE: &str = "500";
 /// Small enough to stay in the processor's cache on its way to the row pipeline.
 const BATCH_BYTES: usize = 96 * 1024;
+/// hyper reads up to 400 KiB at once, which would make each batch that large.
+const CHUNK_BYTES: usize = 16 * 1024;
 /// How much longer than the watch timeout a connection may be silent.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -83,7 +85,7 @@ impl Wire {
         let patience = self.server.watch_timeout + GRACE;
         let response = within(patience, self.server.client.send(request)).await?;
         let code = response.status();
-        let mut body = Chunks { body: response.into_body(), patience };
+        let mut body = Chunks { body: response.into_body(), unread: Bytes::new(), patience };
         if code.is_success() {
             return Ok(body);
         }
@@ -137,13 +139,18 @@ async fn within<T>(
 
 struct Chunks {
     body: Body,
+    unread: Bytes,
     patience: Duration,
 }
 
 impl Chunks {
     async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
-        let frame = within(self.patience, async { self.body.frame().await.transpose() }).await?;
-        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+        if self.unread.is_empty() {
+            let frame = within(self.patience, async { self.body.frame().await.transpose() });
+            let Some(frame) = frame.await? else { return Ok(None) };
+            self.unread = frame.into_data().unwrap_or_default();
+        }
+        Ok(Some(self.unread.split_to(self.unread.len().min(CHUNK_BYTES))))
     }
 }
 
