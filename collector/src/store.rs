@@ -180,6 +180,38 @@ impl Snapshot {
     }
 }
 
+/// The rows that a sink may hold, but of which the collector cannot say whether they should stay.
+///
+/// By default there are none.
+#[derive(Clone, Default)]
+pub struct Unknown(Option<Arc<RowFilter>>);
+
+type RowFilter = dyn Fn(&RowId) -> bool + Send + Sync;
+
+impl Unknown {
+    /// The rows for which `filter` returns true.
+    pub fn matching(filter: impl Fn(&RowId) -> bool + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(filter)))
+    }
+
+    /// Whether everything is known.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether a stored row must be left as it is. Only its target's name and its object's group,
+    /// kind, namespace and name are read.
+    pub fn contains(&self, id: &RowId) -> bool {
+        self.0.as_ref().is_some_and(|filter| filter(id))
+    }
+}
+
+impl fmt::Debug for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.is_empty() { "Unknown(none)" } else { "Unknown(some)" })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -37,8 +37,18 @@ pub async fn clear(
 ) -> Result<(), Fault> {
     let time = Timestamp::now();
     let (epoch, rows) = (epoch::after(last_epoch, time), Snapshot::default());
-    let export =
-        Export { inventory, generation, time, epoch, columns: [].into(), rows, pass: Pass::Full };
+    let export = Export {
+        inventory,
+        generation,
+        time,
+        epoch,
+        columns: [].into(),
+        rows,
+        pass: Pass::Full,
+        unknown: Default::default(),
+        verify: false,
+        placement: None,
+    };
     let clear = async { sinks::open(config).await?.clear(&export).await };
     let span = debug_span!("kollect.sink.clear", sink_type = %config.spec.r#type);
     write(context, Duration::ZERO, clear).instrument(span).await

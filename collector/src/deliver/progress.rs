@@ -147,7 +147,18 @@ impl Progress {
             .map(|basis| (basis.generation, basis.columns.clone()))
             .unwrap_or_default();
         let (inventory, time, epoch) = (inventory.clone(), Timestamp::now(), self.epoch.number);
-        Export { inventory, generation, time, epoch, columns, rows, pass }
+        Export {
+            inventory,
+            generation,
+            time,
+            epoch,
+            columns,
+            rows,
+            pass,
+            unknown: Default::default(),
+            verify: false,
+            placement: None,
+        }
     }
 
     /// The sink has acknowledged `export`.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kollect_shared::row::{Column, Row, RowId};
 
-use crate::store::Snapshot;
+use crate::store::{Snapshot, Unknown};
 
 /// How sinks write the namespace of a cluster inventory. No real namespace can have this name.
 pub const CLUSTER_NAMESPACE: &str = "_cluster";
@@ -34,6 +34,13 @@ pub struct Export {
     pub rows: Snapshot,
     /// What is known of the backend's content.
     pub pass: Pass,
+    /// Stored rows that are missing from `rows` and in here stay as they are.
+    pub unknown: Unknown,
+    /// Whether to compare the backend with `rows` after writing the changes. Full and periodic
+    /// passes always compare.
+    pub verify: bool,
+    /// The last [`Receipt::placement`], which the inventory's status keeps across restarts.
+    pub placement: Option<String>,
 }
 
 /// What an export may assume about the backend.
@@ -74,4 +81,14 @@ pub struct Receipt {
     /// For a backend that cannot be compared with the rows: what tells it from a successor of the
     /// same name. When that changes, everything is sent again.
     pub incarnation: Option<String>,
+    /// Whether the backend may hold rows that were left alone because they are unknown. It is read
+    /// after a full pass only. If it is false, the worker treats nothing as unknown any more.
+    pub kept_unknown: bool,
+    /// Nothing was written: the sink holds one document, and cannot read its unknown rows back.
+    pub postponed: bool,
+    /// Where the rows now lie, if a later edit of the sink could move them. `None` keeps the last.
+    pub placement: Option<String>,
+    /// What an earlier placement left in the backend and could not be removed, for the status. It
+    /// is read after full and periodic passes only.
+    pub left_behind: Option<String>,
 }

@@ -59,6 +59,9 @@ async fn export(
         ("text", ValueType::String),
     ];
     let export = Export {
+        unknown: Default::default(),
+        verify: false,
+        placement: None,
         inventory: InventoryId { namespace: place().namespace, name: place().name },
         generation: 3,
         time: jiff::Timestamp::UNIX_EPOCH,

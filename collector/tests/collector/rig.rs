@@ -158,6 +158,9 @@ impl Driver {
             columns: Arc::default(),
             rows,
             pass,
+            unknown: Default::default(),
+            verify: false,
+            placement: None,
         }
     }
 }
