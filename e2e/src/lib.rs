@@ -28,7 +28,7 @@ pub use self::{
     api_proxy::{ApiProxy, Call, Spoil},
     backend::{Backend, Place, password},
     background::background,
-    binaries::binary,
+    binaries::{PROGRAMS, binary, use_programs},
     ca::{Identity, TestCa, http_client, install_crypto, trusting},
     cluster::{Cluster, Object, SYSTEM, documents},
     otlp::TraceReceiver,

@@ -67,6 +67,12 @@ impl Baseline {
     }
 }
 
+/// Writes one key, past the API server.
+pub(super) async fn put(etcd: SocketAddr, key: &str, value: &str) -> Result<()> {
+    let [key, value] = [key, value].map(|it| BASE64_STANDARD.encode(it));
+    call(etcd, "put", json!({"key": key, "value": value})).await.map(drop)
+}
+
 async fn call(etcd: SocketAddr, method: &str, body: Value) -> Result<reqwest::Response> {
     let request = http_client()?.post(format!("http://{etcd}/v3/kv/{method}")).json(&body);
     Ok(request.send().await?.error_for_status()?)

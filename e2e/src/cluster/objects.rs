@@ -12,7 +12,7 @@ use kube::{
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::Cluster;
+use super::{Cluster, baseline};
 use crate::{eventually, unique};
 
 /// Where to look for a kind that no applied object has placed.
@@ -63,6 +63,26 @@ impl Cluster {
     /// [`Self::apply_json`] through admission, storing nothing.
     pub async fn dry_run(&self, namespace: &str, object: &Value) -> Result<Value> {
         self.send(namespace, object, PatchParams::apply("e2e").force().dry_run()).await
+    }
+
+    /// Writes an object into etcd, as restoring a backup would. Unlike one that is applied, it keeps
+    /// its uid, generation, timestamps and status. Its kind must be a usual one, other than Service.
+    pub async fn restore(&self, object: &Value) -> Result<()> {
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let (kind, namespace) = (text("/kind"), text("/metadata/namespace"));
+        let api = self.api(kind, namespace).await?;
+        let plural = api.resource_url().rsplit('/').next().unwrap_or_default();
+        // Only the keys of custom resources hold their group.
+        let group = if kind.starts_with("Kollect") { "kollect.dev" } else { "" };
+        let mut key = vec!["/registry", group, plural, namespace, text("/metadata/name")];
+        key.retain(|part| !part.is_empty());
+        baseline::put(self.plane.etcd_address, &key.join("/"), &object.to_string()).await?;
+        let stored = api.get(text("/metadata/name")).await?;
+        ensure!(
+            stored.metadata.uid.as_deref() == Some(text("/metadata/uid")),
+            "{key:?} is not read"
+        );
+        Ok(())
     }
 
     async fn send(&self, namespace: &str, object: &Value, params: PatchParams) -> Result<Value> {

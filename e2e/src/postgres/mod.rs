@@ -4,7 +4,9 @@ mod backend;
 mod database;
 mod pgbouncer;
 
-use std::{fs, net::SocketAddr, os::unix::fs::PermissionsExt, process::Command, sync::Arc};
+use std::{
+    fs, net::SocketAddr, os::unix::fs::PermissionsExt, path::PathBuf, process::Command, sync::Arc,
+};
 
 use anyhow::Result;
 use rustix::process::Signal;
@@ -45,7 +47,7 @@ impl Postgres {
 
     /// A server of the caller's own with stock settings, but for these `name=value` pairs.
     pub async fn start_with(settings: &[&str]) -> Result<Arc<Self>> {
-        let bin = tools::conda(&["postgresql=18.6"])?;
+        let bin = Self::programs()?;
         let (address, ca, dir) = (free_address()?, TestCa::new()?, scratch_dir("postgres")?);
         let (password, identity) = (crate::password(), ca.issue(&["127.0.0.1"])?);
         fs::write(dir.join("password"), &password)?;
@@ -75,6 +77,11 @@ impl Postgres {
         let server = Self { address, ca, password, process };
         server.wait_until_ready().await?;
         Ok(Arc::new(server))
+    }
+
+    /// The folder of `postgres`, `pg_dump` and their kin.
+    pub fn programs() -> Result<PathBuf> {
+        tools::conda(&["postgresql=18.6"])
     }
 
     /// Ends every session and shuts down.
