@@ -14,4 +14,5 @@ mod shop;
 mod sinks;
 mod story;
 mod telemetry;
+mod upgrade;
 mod webhook;
