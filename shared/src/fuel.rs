@@ -48,6 +48,11 @@ pub(crate) const fn bytes(length: usize) -> usize {
     1 + length / 16
 }
 
+/// What can still be spent.
+pub(crate) fn left() -> usize {
+    usize::try_from(LEFT.get().max(0)).unwrap_or(usize::MAX)
+}
+
 /// Records work. The next `spend`, or the end of the budget's scope, notices an overdraft.
 pub(crate) fn charge(units: usize) {
     LEFT.set(LEFT.get().saturating_sub_unsigned(units as u64));

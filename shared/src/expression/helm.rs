@@ -7,7 +7,12 @@ use flate2::read::GzDecoder;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Failed, Fault, Path, check_length};
+use super::{
+    fault::{Failed, Fault},
+    path::Path,
+    pattern::Patterns,
+    source::check_length,
+};
 use crate::{json::Indexed, object::Object, suggest::did_you_mean};
 
 const SECRET_TYPE: &str = "helm.sh/release.v1";
@@ -30,14 +35,14 @@ const FIELDS: [&str; 9] = [
 pub(crate) struct HelmPath(pub Path);
 
 impl HelmPath {
-    pub fn compile(source: &str) -> Result<Self, Fault> {
+    pub fn compile(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
         check_length(source)?;
         let fields = format!("{}, and chart.metadata", FIELDS.join(", "));
         let rest = source.strip_prefix(ROOT).filter(|rest| rest.starts_with(['.', '[']));
         let rest = rest.ok_or_else(|| {
             Fault::at(0, format!("expected `release.` and one of the fields {fields}"))
         })?;
-        let path = Path::compile(rest).map_err(|fault| fault.after(ROOT.len()))?;
+        let path = Path::compile(rest, patterns).map_err(|fault| fault.after(ROOT.len()))?;
         let names: Vec<_> = path.leading_names().take(2).collect();
         match names.as_slice() {
             ["chart", "metadata"] => Ok(Self(path)),
@@ -58,7 +63,7 @@ impl HelmPath {
 
     /// Whether it can read the release's values.
     pub fn reads_config(&self) -> bool {
-        self.0.can_read("config")
+        self.0.reach().touches(&["config"])
     }
 }
 

@@ -1,6 +1,6 @@
 //! JSON Pointers.
 
-use super::{Fault, check_length};
+use super::{fault::Fault, source::check_length};
 use crate::redact::Node;
 
 /// The way to one field.

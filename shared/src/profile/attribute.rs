@@ -3,7 +3,7 @@
 use super::{CEL_PREFIX, check::Check};
 use crate::{
     api::{ALLOW_SECRET_EXTRACTION, Attribute, ExportMode, ExportSpec},
-    expression::{Cel, Failed, Fault, HelmPath, Path, Pointer},
+    expression::{Cel, Failed, Fault, HelmPath, Path, Patterns, Pointer, Reach},
     fuel,
     redact::Node,
     row::ValueType,
@@ -91,17 +91,21 @@ fn value_type(field: &str, name: &str, check: &mut Check) -> Option<ValueType> {
 }
 
 impl Source {
-    fn compile(source: &str) -> Result<Self, Fault> {
+    fn compile(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
         if let Some(body) = source.strip_prefix(CEL_PREFIX) {
-            Cel::compile(body)
+            Cel::compile(body, patterns)
                 .map(|cel| Self::Cel(cel.into()))
                 .map_err(|fault| fault.after(CEL_PREFIX.len()))
         } else if let Some(body) = source.strip_prefix(HELM_PREFIX) {
-            HelmPath::compile(body).map(Self::Helm).map_err(|fault| fault.after(HELM_PREFIX.len()))
+            HelmPath::compile(body, patterns)
+                .map(Self::Helm)
+                .map_err(|fault| fault.after(HELM_PREFIX.len()))
         } else {
-            Path::compile(source).map(Self::Path).map_err(|fault| match Cel::compile(source) {
-                Ok(_) => Fault::new("is CEL without its prefix; start it with `cel:`"),
-                Err(_) => fault,
+            Path::compile(source, patterns).map(Self::Path).map_err(|fault| {
+                match Cel::compile(source, patterns) {
+                    Ok(_) => Fault::new("is CEL without its prefix; start it with `cel:`"),
+                    Err(_) => fault,
+                }
             })
         }
     }
@@ -112,19 +116,27 @@ impl Source {
             Self::Path(path) => {
                 Pointer::of(path.leading_names()).blocked_by(object).map(Into::into)
             }
-            Self::Cel(cel) => {
-                cel.fields().iter().find_map(|field| field.blocked_by(object)).map(Into::into)
-            }
+            Self::Cel(cel) => cel
+                .reach()
+                .fields()
+                .iter()
+                .find_map(|field| field.blocked_by(object))
+                .map(Into::into),
+            Self::Helm(_) => None,
+        }
+    }
+
+    /// What it can read of the object. None for a path into a Helm release.
+    pub fn reach(&self) -> Option<&Reach> {
+        match self {
+            Self::Path(path) => Some(path.reach()),
+            Self::Cel(cel) => Some(cel.reach()),
             Self::Helm(_) => None,
         }
     }
 
     fn check_reach(&self, field: &str, check: &mut Check) {
-        let reads = |key| match self {
-            Self::Path(path) => path.can_read(key),
-            Self::Cel(cel) => cel.can_read(key),
-            Self::Helm(_) => false,
-        };
+        let reads = |key| self.reach().is_some_and(|reach| reach.touches(&[key]));
         match (self, check.gvk.is_secret()) {
             (Self::Helm(_), false) => {
                 check.error(

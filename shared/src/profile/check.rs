@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     api::{Gvk, Reason},
-    expression::Fault,
-    fuel::Fuel,
+    expression::{Budget, Fault, Patterns},
     validate::Findings,
 };
 
@@ -15,7 +14,7 @@ const MAX_NAME_BYTES: usize = 63;
 
 pub(super) struct Check<'a> {
     pub gvk: &'a Gvk,
-    pub fuel: Fuel,
+    budget: Budget,
     annotations: &'a BTreeMap<String, String>,
     findings: &'a mut Findings,
     passed: bool,
@@ -27,7 +26,7 @@ impl<'a> Check<'a> {
         annotations: &'a BTreeMap<String, String>,
         findings: &'a mut Findings,
     ) -> Self {
-        Self { gvk, fuel: Fuel::default(), annotations, findings, passed: true }
+        Self { gvk, budget: Budget::default(), annotations, findings, passed: true }
     }
 
     pub fn passed(&self) -> bool {
@@ -79,11 +78,9 @@ impl<'a> Check<'a> {
         &mut self,
         field: &str,
         source: &str,
-        compile: impl FnOnce(&str) -> Result<T, Fault>,
+        compile: impl FnOnce(&str, &mut Patterns) -> Result<T, Fault>,
     ) -> Option<T> {
-        // The expression that spent the last of it has said so.
-        self.fuel.draw(|| ()).ok()?;
-        let compiled = self.fuel.draw(|| compile(source)).unwrap_or_else(|spent| Err(spent.into()));
+        let compiled = self.budget.compile(|patterns| compile(source, patterns))?;
         compiled.map_err(|fault| self.error(field, fault.describe(source))).ok()
     }
 }

@@ -112,11 +112,12 @@ impl Field {
             );
             return None;
         };
-        let within =
-            check.expression(field, source, |source| match &source[attribute.len()..] {
-                "" => Path::compile("$"),
-                rest => Path::compile(rest).map_err(|fault| fault.after(attribute.len())),
-            })?;
+        let within = check.expression(field, source, |source, patterns| {
+            match &source[attribute.len()..] {
+                "" => Path::compile("$", patterns),
+                rest => Path::compile(rest, patterns).map_err(|fault| fault.after(attribute.len())),
+            }
+        })?;
         Some(Self { attribute: attribute.into(), within })
     }
 

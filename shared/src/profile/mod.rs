@@ -18,8 +18,8 @@ pub use self::{
 };
 use crate::{
     api::{Gvk, ProfileSpec},
-    expression::{Cel, Failed, Fault},
-    fuel::{self, Fuel},
+    expression::{Budget, Cel, Failed, Fault, Patterns},
+    fuel,
     object::Object,
     policy::Policy,
     redact::Redactor,
@@ -110,14 +110,16 @@ impl CompiledProfile {
 pub(crate) struct Predicate(Cel);
 
 impl Predicate {
-    /// The `cel:` prefix may be left out.
-    pub fn compile(source: &str, fuel: &Fuel) -> Result<Self, String> {
-        let compiled = fuel.draw(|| Self::parse(source)).unwrap_or_else(|spent| Err(spent.into()));
-        compiled.map_err(|fault| fault.describe(source))
+    /// The `cel:` prefix may be left out. It gives None if an earlier one has spent the budget.
+    pub fn compile(source: &str, budget: &mut Budget) -> Option<Result<Self, String>> {
+        let compiled = budget.compile(|patterns| Self::parse(source, patterns))?;
+        Some(compiled.map_err(|fault| fault.describe(source)))
     }
 
-    fn parse(source: &str) -> Result<Self, Fault> {
+    fn parse(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
         let body = source.strip_prefix(CEL_PREFIX).unwrap_or(source);
-        Cel::compile(body).map(Self).map_err(|fault| fault.after(source.len() - body.len()))
+        Cel::compile(body, patterns)
+            .map(Self)
+            .map_err(|fault| fault.after(source.len() - body.len()))
     }
 }

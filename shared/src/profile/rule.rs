@@ -3,7 +3,7 @@
 use super::{Predicate, check::Check};
 use crate::{
     api::PruneSpec,
-    expression::{Cel, Failed, Fault, Jq, Path, Pointer},
+    expression::{Cel, Failed, Fault, Jq, Path, Patterns, Pointer},
     redact::Node,
 };
 
@@ -20,14 +20,16 @@ pub(super) enum Rule {
 
 /// The rules, each with its field.
 pub(super) fn compile(prune: &PruneSpec, check: &mut Check) -> Vec<(String, Rule)> {
-    type Compile = fn(&str) -> Result<Rule, Fault>;
+    type Compile = fn(&str, &mut Patterns) -> Result<Rule, Fault>;
     let sorts: [(_, _, Compile); 3] = [
-        ("jsonPointers", &prune.json_pointers, |source| {
+        ("jsonPointers", &prune.json_pointers, |source, _| {
             Pointer::compile(source).map(Rule::Pointer)
         }),
-        ("jsonPaths", &prune.json_paths, |source| Path::compile(source).map(Rule::Path)),
-        ("jqPathExpressions", &prune.jq_path_expressions, |source| {
-            Jq::compile(source).map(Rule::Jq)
+        ("jsonPaths", &prune.json_paths, |source, patterns| {
+            Path::compile(source, patterns).map(Rule::Path)
+        }),
+        ("jqPathExpressions", &prune.jq_path_expressions, |source, patterns| {
+            Jq::compile(source, patterns).map(Rule::Jq)
         }),
     ];
     let mut rules = Vec::new();

@@ -3,7 +3,7 @@
 use super::{Findings, Surroundings, names, selector};
 use crate::{
     api::{Gvk, Kind, Reason, ResourceRule, TargetSpec},
-    fuel::Fuel,
+    expression::Budget,
     policy::Policy,
     profile::Predicate,
     scope::Scopes,
@@ -100,11 +100,11 @@ fn compile_rules(
         findings.error("spec.resourceRules", message);
         return Vec::new();
     }
-    let fuel = Fuel::default();
+    let mut budget = Budget::default();
     let compile = |(index, rule): (usize, &ResourceRule)| {
         let field = format!("spec.resourceRules[{index}]");
         check_rule(&field, rule, gvk, scopes, findings);
-        Predicate::compile(rule.match_policy.as_ref()?, &fuel)
+        Predicate::compile(rule.match_policy.as_ref()?, &mut budget)?
             .map_err(|cause| findings.error(format!("{field}.matchPolicy"), cause))
             .ok()
     };

@@ -19,7 +19,10 @@ use super::{
     Arguments, Outcome, cost, refusal,
     view::{Boxed, boxed},
 };
-use crate::{expression::pattern::Pattern, fuel};
+use crate::{
+    expression::pattern::{Pattern, Syntax},
+    fuel,
+};
 
 pub(super) static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
@@ -148,7 +151,7 @@ fn sum<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
 
 /// A pattern that is not a literal is compiled at each use.
 fn compile<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
-    let pattern = Pattern::re2(text(&*arguments[0])?);
+    let pattern = Pattern::compile(Syntax::Re2, text(&*arguments[0])?);
     let pattern = pattern.map_err(|_| refusal("a regular expression is invalid or too large"))?;
     Ok(CowVal::owned(Regexp(pattern.into())))
 }
@@ -160,25 +163,29 @@ fn search<'a>(arguments: &'a Arguments) -> Outcome<(&'a str, &'a Pattern)> {
 
 fn matches<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
     let (text, pattern) = search(&arguments)?;
-    flag(pattern.afford(text)?.is_match(text))
+    flag(pattern.is_match(text)?)
 }
 
 fn find<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
     let (text, pattern) = search(&arguments)?;
-    let found = pattern.afford(text)?.find(text).map_or("", |found| found.as_str());
+    let found = pattern.find(text, 0)?.map_or("", |found| &text[found]);
     Ok(CowVal::owned(CelString::from(found.to_owned())))
 }
 
 fn find_all<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
     let (text, pattern) = search(&arguments)?;
     let limit = arguments.get(2).map_or(Ok(-1), |limit| int(&**limit))?;
-    let mut all = Vec::new();
-    for found in pattern.afford(text)?.find_iter(text).take(limit.try_into().unwrap_or(usize::MAX))
+    let (mut all, mut from, mut last_end) = (Vec::new(), 0, None);
+    while all.len() < limit.try_into().unwrap_or(usize::MAX)
+        && let Some(found) = pattern.find(text, from)?
     {
-        // The next search may again read to the end.
-        pattern.afford(&text[found.end()..])?;
         fuel::spend(cost::VALUE)?;
-        all.push(boxed(CelString::from(found.as_str().to_owned())));
+        // An empty match moves the search on by a character, and does not count right after another.
+        let step = text[found.end..].chars().next().map_or(1, char::len_utf8);
+        from = found.end + if found.is_empty() { step } else { 0 };
+        if last_end.replace(found.end) != Some(found.end) {
+            all.push(boxed(CelString::from(text[found].to_owned())));
+        }
     }
     Ok(CowVal::owned(CelList::from(all)))
 }

@@ -26,7 +26,13 @@ use cel::{
 };
 
 use self::{library::Regexp, view::View};
-use super::{Failed, Fault, Pointer, check_size, delimited};
+use super::{
+    fault::{Failed, Fault},
+    pattern::Patterns,
+    pointer::Pointer,
+    reach::Reach,
+    source::{check_size, delimited},
+};
 use crate::{
     fuel::{self, Exhausted},
     redact::Node,
@@ -57,15 +63,12 @@ struct Facts {
     patterns: Vec<Regexp>,
     /// The keys that the text names: the only ones that an error may quote.
     keys: BTreeSet<String>,
-    /// The fields of `object` that it names.
-    fields: Vec<Pointer>,
-    /// Whether it also uses `object` as a whole, or by a computed key.
-    reads_all: bool,
+    reach: Reach,
     last_tested: Option<Pointer>,
 }
 
 impl Cel {
-    pub fn compile(source: &str) -> Result<Self, Fault> {
+    pub fn compile(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
         check_size(source, string_or_comment)?;
         fuel::spend(5000 + 150 * source.len())?;
         let parser = library::ENV.parser().enable_ident_escape_syntax(true).error_recovery_limit(1);
@@ -73,7 +76,7 @@ impl Cel {
             catch_unwind(AssertUnwindSafe(|| parser.parse_with_source_info(source)))
                 .map_err(|_| Fault::new("is not valid CEL"))?
                 .map_err(|errors| syntax_fault(&errors, source))?;
-        rewrite::rewrite(tree, &places)
+        rewrite::rewrite(tree, &places, patterns)
     }
 
     /// Appends the result as canonical JSON.
@@ -89,14 +92,9 @@ impl Cel {
         })
     }
 
-    /// Whether it can read anything under this top-level key.
-    pub fn can_read(&self, key: &str) -> bool {
-        self.facts.reads_all || self.fields().iter().any(|field| field.steps()[0] == key)
-    }
-
     /// The fields of `object` that it names.
-    pub fn fields(&self) -> &[Pointer] {
-        &self.facts.fields
+    pub fn reach(&self) -> &Reach {
+        &self.facts.reach
     }
 
     /// The field that its last `has(object.…)` names.

@@ -11,7 +11,11 @@ use cel::{
 
 use super::{Cel, Facts, OBJECT, PATTERN, Regexp, build::*, cost, names};
 use crate::{
-    expression::{Fault, Pointer, pattern::Pattern},
+    expression::{
+        fault::Fault,
+        pattern::{Patterns, Syntax},
+        pointer::Pointer,
+    },
     fuel,
     suggest::closest,
 };
@@ -24,14 +28,20 @@ const MAX_DEPTH: usize = 128;
 
 struct Rewriter<'a> {
     places: &'a SourceInfo,
+    patterns: &'a mut Patterns,
     /// The variables of the enclosing comprehensions.
     scope: Vec<String>,
     depth: usize,
     facts: Facts,
 }
 
-pub(super) fn rewrite(mut tree: IdedExpr, places: &SourceInfo) -> Result<Cel, Fault> {
-    let mut rewriter = Rewriter { places, scope: Vec::new(), depth: 0, facts: Facts::default() };
+pub(super) fn rewrite(
+    mut tree: IdedExpr,
+    places: &SourceInfo,
+    patterns: &mut Patterns,
+) -> Result<Cel, Fault> {
+    let mut rewriter =
+        Rewriter { places, patterns, scope: Vec::new(), depth: 0, facts: Facts::default() };
     rewriter.solid(&mut tree)?;
     Ok(Cel { tree, facts: rewriter.facts })
 }
@@ -61,10 +71,8 @@ impl Rewriter<'_> {
 
     /// Rewrites an operand that may be a view.
     fn lazy(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
-        match self.field(tree).as_deref() {
-            Some([]) => self.facts.reads_all = true,
-            Some(keys) => self.facts.fields.push(Pointer::of(keys)),
-            None => {}
+        if let Some(keys) = self.field(tree) {
+            self.facts.reach.add(Pointer::of(keys));
         }
         self.node(tree)
     }
@@ -205,9 +213,11 @@ impl Rewriter<'_> {
         let Expr::Literal(LiteralValue::String(text)) = &source.expr else {
             return Ok(call("@compile", vec![source]));
         };
-        let pattern =
-            Pattern::re2(text.inner()).map_err(|fault| self.fault(source.id, fault.cause))?;
-        self.facts.patterns.push(Regexp(pattern.into()));
+        let pattern = self
+            .patterns
+            .compile(Syntax::Re2, text.inner())
+            .map_err(|fault| self.fault(source.id, fault.cause))?;
+        self.facts.patterns.push(Regexp(pattern));
         Ok(variable(&format!("{PATTERN}{}", self.facts.patterns.len() - 1)))
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Filter, Function, Step};
 use crate::{
-    expression::Failed,
+    expression::fault::Failed,
     fuel,
     json::Number,
     redact::{Json, Node},
@@ -106,7 +106,7 @@ impl Filter {
             Self::Length => out.push(Value::Computed(Json::Number(length(input)?))),
             Self::Test(pattern) => {
                 let Json::Text(text) = input.read()? else { return Err(wrong_type()) };
-                out.push(Value::flag(pattern.afford(&text)?.is_match(&text)));
+                out.push(Value::flag(pattern.is_match(&text)?));
             }
             Self::Call(function, argument) => {
                 for argument in argument.all(input)? {

@@ -4,7 +4,16 @@ mod evaluate;
 mod parse;
 mod token;
 
-use super::{Failed, Fault, Operator, check_size, pattern::Pattern};
+use std::sync::Arc;
+
+use super::{
+    fault::{Failed, Fault},
+    operator::Operator,
+    pattern::{Pattern, Patterns},
+    pointer::Pointer,
+    reach::Reach,
+    source::check_size,
+};
 use crate::{fuel, json::Indexed, redact::Node};
 
 /// A compiled jq path expression.
@@ -26,7 +35,7 @@ enum Filter {
     Or(Vec<Filter>),
     Not,
     Length,
-    Test(Pattern),
+    Test(Arc<Pattern>),
     Call(Function, Box<Filter>),
 }
 
@@ -47,10 +56,10 @@ enum Function {
 }
 
 impl Jq {
-    pub fn compile(source: &str) -> Result<Self, Fault> {
+    pub fn compile(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
         check_size(source, token::string_or_comment)?;
         fuel::spend(10 * source.len())?;
-        let filter = parse::parse(source)?;
+        let filter = parse::parse(source, patterns)?;
         if !filter.is_path() {
             return Err(Fault::new(
                 "gives a value, not a path; put a condition inside `select(…)`",
@@ -64,6 +73,14 @@ impl Jq {
         self.0.can_stay()
     }
 
+    /// What it can read: the plain keys that it starts with.
+    pub fn reach(&self) -> Reach {
+        let (mut keys, mut reach) = (Vec::new(), Reach::default());
+        self.0.leading_keys(&mut keys);
+        reach.add(Pointer::of(keys));
+        reach
+    }
+
     /// What `del(…)` would remove. Where jq would stop with an error, so does this.
     pub fn select<'a>(&'a self, root: Node<'a>) -> Result<Vec<Node<'a>>, Failed> {
         evaluate::select(&self.0, root)
@@ -71,6 +88,19 @@ impl Jq {
 }
 
 impl Filter {
+    /// Appends the plain keys that it starts with, and returns whether it is nothing but those.
+    fn leading_keys<'a>(&'a self, keys: &mut Vec<&'a str>) -> bool {
+        match self {
+            Self::Pipe(parts) => parts.iter().all(|part| part.leading_keys(keys)),
+            Self::Try(inner) => inner.leading_keys(keys),
+            Self::Step(Step::Key(key)) => {
+                keys.push(key);
+                true
+            }
+            _ => false,
+        }
+    }
+
     fn is_path(&self) -> bool {
         match self {
             Self::Pipe(parts) | Self::Comma(parts) => parts.iter().all(Self::is_path),

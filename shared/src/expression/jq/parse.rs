@@ -5,7 +5,11 @@ use super::{
     token::{self, Kind, Token},
 };
 use crate::{
-    expression::{Fault, Operator, pattern::Pattern},
+    expression::{
+        fault::Fault,
+        operator::Operator,
+        pattern::{Patterns, Syntax},
+    },
     json::Indexed,
 };
 
@@ -23,10 +27,11 @@ type Parsed<T = Filter> = Result<T, Fault>;
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
+    patterns: &'a mut Patterns,
 }
 
-pub(super) fn parse(source: &str) -> Parsed {
-    let mut parser = Parser { tokens: token::split(source)?, next: 0 };
+pub(super) fn parse(source: &str, patterns: &mut Patterns) -> Parsed {
+    let mut parser = Parser { tokens: token::split(source)?, next: 0, patterns };
     let filter = parser.pipe()?;
     if parser.peek().kind == Kind::End {
         Ok(filter)
@@ -216,7 +221,10 @@ impl<'a> Parser<'a> {
             }
         }
         self.expect(")")?;
-        Pattern::re2(&source).map(Filter::Test).map_err(|fault| Fault::at(at, fault.cause))
+        self.patterns
+            .compile(Syntax::Re2, &source)
+            .map(Filter::Test)
+            .map_err(|fault| Fault::at(at, fault.cause))
     }
 
     fn literal(&mut self) -> Parsed<serde_json::Value> {

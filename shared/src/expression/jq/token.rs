@@ -1,6 +1,6 @@
 //! Splits jq into tokens.
 
-use crate::expression::{Fault, delimited};
+use crate::expression::{fault::Fault, source::delimited};
 
 /// Longer ones first.
 const SYMBOLS: [&str; 18] =

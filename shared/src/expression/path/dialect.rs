@@ -1,6 +1,6 @@
 //! Turns kubectl's forms into RFC 9535's. A path that is standard already keeps its meaning.
 
-use crate::expression::{Fault, quoted};
+use crate::expression::{fault::Fault, source::quoted};
 
 /// A path in the standard's syntax.
 #[derive(Default)]

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::{Operand, Query, Segment, Selector, Test};
+use super::tree::{Operand, Query, Segment, Selector, Test};
 use crate::{
-    expression::pattern::Pattern,
+    expression::pattern::{Pattern, Syntax},
     fuel::{self, Exhausted},
     redact::{Json, Node},
 };
@@ -88,7 +88,7 @@ impl Test {
         };
         let matches = |text: &'a Operand, pattern: Option<&Pattern>| {
             Ok(match (text.value(node, root)?, pattern) {
-                (Some(Json::Text(text)), Some(pattern)) => pattern.afford(&text)?.is_match(&text),
+                (Some(Json::Text(text)), Some(pattern)) => pattern.is_match(&text)?,
                 _ => false,
             })
         };
@@ -100,11 +100,12 @@ impl Test {
             Self::Compare(left, operator, right) => {
                 Ok(operator.holds(order(left.value(node, root)?, right.value(node, root)?)))
             }
-            Self::Matches(text, pattern) => matches(text, pattern.as_ref()),
+            Self::Matches(text, pattern) => matches(text, pattern.as_deref()),
             Self::MatchesComputed { text, pattern, whole } => match pattern.value(node, root)? {
-                Some(Json::Text(pattern)) => {
-                    matches(text, Pattern::i_regexp(&pattern, *whole).ok().as_ref())
-                }
+                Some(Json::Text(pattern)) => matches(
+                    text,
+                    Pattern::compile(Syntax::IRegexp { whole: *whole }, &pattern).ok().as_ref(),
+                ),
                 _ => Ok(false),
             },
         }

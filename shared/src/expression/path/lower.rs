@@ -3,40 +3,57 @@
 use jsonpath_rust::parser::model as parsed;
 use serde_json::Value;
 
-use super::{Operand, Path, Query, Segment, Selector, Test, is_singular};
+use super::tree::{Operand, Query, Segment, Selector, Test, is_singular};
 use crate::{
-    expression::{Fault, Operator, pattern::Pattern},
+    expression::{
+        fault::Fault,
+        operator::Operator,
+        pattern::{Patterns, Syntax},
+        pointer::Pointer,
+        reach::Reach,
+    },
     fuel,
     json::Indexed,
 };
 
-/// Collects what is read at the top of the object.
-struct Lowering {
-    roots: Option<Vec<String>>,
-    bad_pattern: Option<String>,
+/// Lowers a path, and collects what it reads.
+pub(super) struct Lowering<'a> {
+    pub patterns: &'a mut Patterns,
+    pub reach: Reach,
+    pub bad_pattern: Option<String>,
 }
 
-pub(super) fn path(query: &parsed::JpQuery) -> Result<Path, Fault> {
-    let mut lowering = Lowering { roots: Some(Vec::new()), bad_pattern: None };
-    let Query { segments, .. } = lowering.query(true, &query.segments)?;
-    Ok(Path { segments, roots: lowering.roots, bad_pattern: lowering.bad_pattern })
-}
-
-impl Lowering {
-    fn query(&mut self, from_root: bool, segments: &[parsed::Segment]) -> Result<Query, Fault> {
+impl Lowering<'_> {
+    pub fn query(&mut self, from_root: bool, segments: &[parsed::Segment]) -> Result<Query, Fault> {
         let segments: Vec<_> =
             segments.iter().map(|segment| self.segment(segment)).collect::<Result<_, _>>()?;
         if from_root {
-            let first = segments.first().filter(|segment| !segment.descends);
-            let name = |selector: &Selector| match selector {
-                Selector::Name(name) => Some(name.clone()),
-                _ => None,
-            };
-            let names: Option<Vec<_>> =
-                first.and_then(|segment| segment.selectors.iter().map(name).collect());
-            self.roots = self.roots.take().zip(names).map(|(old, new)| [old, new].concat());
+            self.note(&segments);
         }
         Ok(Query { from_root, segments })
+    }
+
+    /// Notes what a query from the root reads: the plain names that it starts with.
+    fn note(&mut self, segments: &[Segment]) {
+        let mut field = Vec::new();
+        for segment in segments.iter().take_while(|segment| !segment.descends) {
+            let names = segment.selectors.iter().map(|selector| match selector {
+                Selector::Name(name) => Some(name),
+                _ => None,
+            });
+            match names.collect::<Option<Vec<_>>>().as_deref() {
+                None => break,
+                Some([name]) => field.push(*name),
+                Some(names) => {
+                    // Two steps tell what callers ask, and keep a long union from being quadratic.
+                    for name in names {
+                        self.reach.add(Pointer::of(field.iter().chain([name]).take(2).copied()));
+                    }
+                    return;
+                }
+            }
+        }
+        self.reach.add(Pointer::of(field));
     }
 
     fn segment(&mut self, segment: &parsed::Segment) -> Result<Segment, Fault> {
@@ -96,7 +113,9 @@ impl Lowering {
         let FnArg::Literal(Literal::String(pattern)) = pattern else {
             return Ok(Test::MatchesComputed { text, pattern: self.argument(pattern)?, whole });
         };
-        let pattern = Pattern::i_regexp(pattern, whole)
+        let pattern = self
+            .patterns
+            .compile(Syntax::IRegexp { whole }, pattern)
             .map_err(|fault| self.bad_pattern = Some(fault.cause))
             .ok();
         fuel::spend(0)?;

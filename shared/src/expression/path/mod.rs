@@ -1,20 +1,29 @@
 //! JSONPath: all of RFC 9535, and the forms that kubectl users write.
 //!
 //! `jsonpath-rust` parses. Its evaluator needs a tree and has no limit, so the query is lowered to
-//! the types here, which run on the redacted view and pay for each step.
+//! the types of `tree`, which run on the redacted view and pay for each step.
 
 mod dialect;
 mod evaluate;
 mod lower;
+mod tree;
 
 use jsonpath_rust::parser::{errors::JsonPathError, parse_json_path};
 use pest::error::InputLocation;
 
-use self::dialect::Standard;
-use super::{Fault, Operator, check_size, pattern::Pattern, quoted};
+use self::{
+    dialect::Standard,
+    lower::Lowering,
+    tree::{Segment, Selector, is_singular},
+};
+use super::{
+    fault::Fault,
+    pattern::Patterns,
+    reach::Reach,
+    source::{check_size, quoted},
+};
 use crate::{
     fuel::{self, Exhausted},
-    json::Indexed,
     redact::Node,
 };
 
@@ -22,61 +31,13 @@ use crate::{
 #[derive(Debug)]
 pub(crate) struct Path {
     segments: Vec<Segment>,
-    /// The top-level keys that it or its filters read, or None if that could be any.
-    roots: Option<Vec<String>>,
+    reach: Reach,
     /// Why one of its patterns can match nothing.
     bad_pattern: Option<String>,
 }
 
-#[derive(Debug)]
-struct Segment {
-    descends: bool,
-    selectors: Vec<Selector>,
-}
-
-#[derive(Debug)]
-enum Selector {
-    Name(String),
-    Index(i64),
-    Wildcard,
-    Slice(Option<i64>, Option<i64>, i64),
-    Filter(Test),
-}
-
-/// A path within a filter.
-#[derive(Debug)]
-struct Query {
-    from_root: bool,
-    segments: Vec<Segment>,
-}
-
-#[derive(Debug)]
-enum Test {
-    Any(Vec<Test>),
-    All(Vec<Test>),
-    Not(Box<Test>),
-    Exists(Query),
-    Compare(Operand, Operator, Operand),
-    /// Against a literal pattern. An invalid one matches nothing, as the RFC has it.
-    Matches(Operand, Option<Pattern>),
-    MatchesComputed {
-        text: Operand,
-        pattern: Operand,
-        whole: bool,
-    },
-}
-
-#[derive(Debug)]
-enum Operand {
-    Literal(Indexed<'static>),
-    /// The value of a query's only match.
-    Value(Query),
-    Length(Box<Operand>),
-    Count(Query),
-}
-
 impl Path {
-    pub fn compile(source: &str) -> Result<Self, Fault> {
+    pub fn compile(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
         check_size(source, quoted)?;
         let standard = Standard::of(source)?;
         // The parser backtracks up to six times over each level of nested functions.
@@ -93,7 +54,9 @@ impl Path {
             JsonPathError::InvalidJsonPath(cause) => Fault::new(cause),
             _ => Fault::new("is not a valid JSONPath"),
         })?;
-        lower::path(&query)
+        let mut lowering = Lowering { patterns, reach: Reach::default(), bad_pattern: None };
+        let segments = lowering.query(true, &query.segments)?.segments;
+        Ok(Self { segments, reach: lowering.reach, bad_pattern: lowering.bad_pattern })
     }
 
     /// The matches, in the RFC's order. The members of a map come in the order of their keys.
@@ -116,9 +79,9 @@ impl Path {
         is_singular(&self.segments)
     }
 
-    /// Whether it can read anything under this top-level key.
-    pub fn can_read(&self, key: &str) -> bool {
-        self.roots.as_ref().is_none_or(|roots| roots.iter().any(|root| root == key))
+    /// What it and its filters can read.
+    pub fn reach(&self) -> &Reach {
+        &self.reach
     }
 
     /// The plain names that it starts with.
@@ -128,10 +91,4 @@ impl Path {
             _ => None,
         })
     }
-}
-
-fn is_singular(segments: &[Segment]) -> bool {
-    segments.iter().all(|Segment { descends, selectors }| {
-        !descends && matches!(selectors.as_slice(), [Selector::Name(_) | Selector::Index(_)])
-    })
 }
