@@ -20,6 +20,7 @@ pub(crate) use self::envelope::envelope;
 pub use self::finding::{Finding, Findings, Severity};
 use crate::{
     api::{ConnectionTestSpec, Gvk, InventorySpec, Kind, Reason, ScopeSpec, SinkSpec},
+    fuel,
     policy::Policy,
     profile::CompiledProfile,
     scope::Scopes,
@@ -82,6 +83,19 @@ pub fn review(kind: Kind, manifest: &Value, around: &dyn Surroundings) -> Review
         }
     }
     Review { findings, admitted }
+}
+
+/// The same verdict, or None as soon as compiling expressions takes more than this much `work`.
+///
+/// The units are those of the limits on expressions: a profile of twenty attributes takes about
+/// 100,000, and no resource may take more than 16 million.
+pub fn review_within(
+    work: u32,
+    kind: Kind,
+    manifest: &Value,
+    around: &dyn Surroundings,
+) -> Option<Review> {
+    fuel::limit(work.into(), || review(kind, manifest, around)).ok()
 }
 
 fn judge(

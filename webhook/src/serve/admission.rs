@@ -17,22 +17,21 @@ use kollect_shared::{
     api::{Kind, Reason},
     policy::Policy,
     telemetry,
-    validate::{Finding, review},
+    validate::{Finding, review_within},
 };
 use kube::Client;
-use tokio::{sync::Semaphore, task::block_in_place, time::timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span, debug_span, field::Empty, info, warn};
 
 use super::{
     body::{BadRequest, Budget},
     facts::Facts,
+    lanes::Lanes,
     metrics::Metrics,
     wire::{self, Request, Verdict},
 };
 
-/// A resource up to this size is judged in less time than a hand-over to another thread is worth.
-const SMALL_BYTES: usize = 16 << 10;
 /// Below the configuration's `timeoutSeconds`, so that the user learns the cause.
 const DEADLINE: Duration = Duration::from_secs(12);
 
@@ -42,8 +41,7 @@ pub(super) struct Admission {
     metrics: Metrics,
     leaving: CancellationToken,
     budget: Budget,
-    /// Large resources take turns, which bounds their memory and leaves a core to the others.
-    turn: Semaphore,
+    lanes: Lanes,
 }
 
 impl Admission {
@@ -53,7 +51,7 @@ impl Admission {
         metrics: Metrics,
         leaving: CancellationToken,
     ) -> Self {
-        Self { client, policy, metrics, leaving, budget: Budget::new(), turn: Semaphore::new(1) }
+        Self { client, policy, metrics, leaving, budget: Budget::new(), lanes: Lanes::new() }
     }
 
     pub(super) fn routes(self) -> Router {
@@ -86,14 +84,13 @@ impl Admission {
     }
 
     async fn judge(&self, kind: Kind, json: &str) -> Verdict {
-        let is_large = json.len() > SMALL_BYTES;
-        let _turn = if is_large { self.turn.acquire().await.ok() } else { None };
         let mut facts = Facts::new(&self.policy);
         loop {
-            let findings = if is_large {
-                block_in_place(|| findings(kind, json, &facts))
-            } else {
-                findings(kind, json, &facts)
+            // Facts cannot be shared between threads, so the review borrows them exclusively.
+            let known = &mut facts;
+            let review = move |work| findings(work, kind, json, known);
+            let Some(findings) = self.lanes.run(json.len(), review).await else {
+                return Verdict::Failed("the resource takes too much work to judge".into());
             };
             if facts.are_complete() {
                 return Verdict::Judged(findings);
@@ -109,10 +106,11 @@ impl Admission {
     }
 }
 
-fn findings(kind: Kind, json: &str, facts: &Facts<'_>) -> Vec<Finding> {
+/// The findings on a resource, unless they take more than this much `work`.
+fn findings(work: u32, kind: Kind, json: &str, facts: &Facts<'_>) -> Option<Vec<Finding>> {
     match wire::manifest(json) {
-        Ok(manifest) => review(kind, &manifest, facts).findings,
-        Err(cause) => vec![Finding::error(Reason::InvalidSpec, "spec", cause)],
+        Ok(manifest) => Some(review_within(work, kind, &manifest, facts)?.findings),
+        Err(cause) => Some(vec![Finding::error(Reason::InvalidSpec, "spec", cause)]),
     }
 }
 

@@ -4,6 +4,7 @@ mod admission;
 mod body;
 mod connections;
 mod facts;
+mod lanes;
 mod listener;
 mod metrics;
 mod wire;

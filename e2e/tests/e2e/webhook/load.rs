@@ -97,3 +97,22 @@ async fn good_requests_are_answered_among_slow_half_open_malformed_and_oversize_
     assert!(metrics.value("kollect_webhook_connections", &[]) < Some(10.0));
     Ok(())
 }
+
+#[tokio::test]
+async fn plain_reviews_go_on_while_fifty_profiles_of_many_patterns_are_judged() -> Result<()> {
+    let cluster = Cluster::lease().await?;
+    let caller = Caller::new(&cluster).await?;
+    let with_patterns = |count: usize, repeats: usize| {
+        let tests = (0..count).map(|number| format!("'a'.matches('^.{{1,{repeats}}}{number}')"));
+        review(&profile(&format!("cel:[{}]", tests.collect::<Vec<_>>().join(","))).to_string())
+    };
+    // Both need more work than the first lane allows.
+    let (heavy, too_heavy) = (with_patterns(50, 2), with_patterns(20, 900));
+    let reviews = async {
+        for answer in try_join_all((0..50).map(|_| caller.post(&heavy))).await? {
+            expect(&answer, &[r#""allowed":true"#])?;
+        }
+        expect(&caller.post(&too_heavy).await?, &[r#""allowed":false"#, "more than 16 MiB"])
+    };
+    Traffic::new(&cluster).survives(reviews).await
+}

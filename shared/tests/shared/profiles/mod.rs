@@ -7,6 +7,7 @@ mod helm;
 mod limits;
 mod metrics;
 mod paths;
+mod patterns;
 mod properties;
 mod pruning;
 mod redaction;
