@@ -6,6 +6,7 @@ mod coverage;
 mod extract;
 mod metric;
 mod prune;
+mod reads;
 mod rule;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ pub use self::{
     coverage::{Coverage, Remark},
     extract::{Extraction, Failure},
     metric::Sample,
+    reads::Reads,
 };
 use crate::{
     api::{Gvk, ProfileSpec},
@@ -99,6 +101,15 @@ impl CompiledProfile {
         self.embedding.is_some()
     }
 
+    /// What its rows need of an object.
+    pub fn reads(&self) -> Reads {
+        let release = Reads { beyond_metadata: true, ..Reads::default() };
+        let attributes = self.attributes.iter().map(|attribute| attribute.source.reach());
+        (attributes.map(|reach| reach.map_or(release, |reach| Reads::of(reach, &self.gvk))))
+            .chain(self.embedding.iter().map(|embedding| embedding.reads(&self.gvk)))
+            .fold(Reads::default(), |all, reads| all | reads)
+    }
+
     /// Whether the predicate is true of the redacted object.
     pub(crate) fn matches(&self, predicate: &Predicate, object: &Object) -> Result<bool, Failed> {
         fuel::limit(fuel::PER_EXPRESSION, || predicate.0.holds(self.redactor.view(object)))?
@@ -114,6 +125,11 @@ impl Predicate {
     pub fn compile(source: &str, budget: &mut Budget) -> Option<Result<Self, String>> {
         let compiled = budget.compile(|patterns| Self::parse(source, patterns))?;
         Some(compiled.map_err(|fault| fault.describe(source)))
+    }
+
+    /// What it needs of an object of this kind.
+    pub fn reads(&self, gvk: &Gvk) -> Reads {
+        Reads::of(self.0.reach(), gvk)
     }
 
     fn parse(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {

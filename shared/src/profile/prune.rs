@@ -3,6 +3,7 @@
 use super::{
     Coverage,
     check::Check,
+    reads::Reads,
     rule::{self, Rule},
 };
 use crate::{
@@ -122,6 +123,20 @@ impl Embedding {
             object.embed(&omit, &mut json);
         })?;
         Ok(json)
+    }
+
+    /// What it and its rules need of an object of this kind.
+    pub fn reads(&self, gvk: &Gvk) -> Reads {
+        let pointers = self.rules.iter().filter_map(|(_, rule)| match rule {
+            Rule::Pointer(pointer) => Some(pointer),
+            _ => None,
+        });
+        let is_pruned = pointers.chain(&self.built_in).any(|pointer| pointer.steps() == NOISE[0]);
+        let own = Reads {
+            beyond_metadata: self.include != Include::MetadataOnly || gvk.is_secret(),
+            managed_fields: self.includes("metadata") && !is_pruned,
+        };
+        self.rules.iter().fold(own, |all, (_, rule)| all | Reads::of(&rule.reach(), gvk))
     }
 
     fn includes(&self, key: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::{Predicate, check::Check};
 use crate::{
     api::PruneSpec,
-    expression::{Cel, Failed, Fault, Jq, Path, Patterns, Pointer},
+    expression::{Cel, Failed, Fault, Jq, Path, Patterns, Pointer, Reach},
     redact::Node,
 };
 
@@ -75,6 +75,16 @@ impl Rule {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// What its choice depends on. A pointer removes the same field whatever the object holds.
+    pub fn reach(&self) -> Reach {
+        match self {
+            Self::Pointer(_) => Reach::default(),
+            Self::Path(path) => path.reach().clone(),
+            Self::Jq(jq) => jq.reach(),
+            Self::Cel(cel) => cel.reach().clone(),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::{
     fuel,
     object::Object,
     policy::Policy,
-    profile::{CompiledProfile, Predicate},
+    profile::{CompiledProfile, Predicate, Reads},
     scope::Scopes,
     validate::Finding,
 };
@@ -98,6 +98,13 @@ impl CompiledTarget {
     /// What its author wrote.
     pub fn spec(&self) -> &TargetSpec {
         &self.spec
+    }
+
+    /// What its `matchPolicy` expressions need of an object.
+    pub fn reads(&self) -> Reads {
+        (self.rules.iter().zip(&self.spec.resource_rules))
+            .filter_map(|(rule, spec)| Some(rule.policy.as_ref()?.reads(&spec.gvk)))
+            .fold(Reads::default(), |all, reads| all | reads)
     }
 
     /// The ServiceAccount of its namespace whose rights limit it. A cluster target has none.

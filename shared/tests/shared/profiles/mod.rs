@@ -10,6 +10,7 @@ mod paths;
 mod patterns;
 mod properties;
 mod pruning;
+mod reads;
 mod redaction;
 
 use std::sync::Arc;

@@ -10,7 +10,7 @@ use super::*;
 /// Few keys, so that generated paths often match.
 const KEYS: [&str; 3] = ["a", "b", "c"];
 
-fn config() -> ProptestConfig {
+pub fn config() -> ProptestConfig {
     ProptestConfig {
         cases: 200,
         rng_seed: RngSeed::Fixed(1),
@@ -30,7 +30,7 @@ fn tree() -> impl Strategy<Value = Value> {
 }
 
 /// A start, and then some of these steps.
-fn chain(
+pub fn chain(
     start: &'static [&str],
     steps: &'static [&str],
     most: usize,
