@@ -226,6 +226,7 @@ mod tests {
                     namespace: namespace.into(),
                     name: name.into(),
                     uid: "1".into(),
+                    item: "".into(),
                 };
                 table.set(&ObjectKey::new(namespace, name), Some(Row::new(id, "{}".into())));
             }

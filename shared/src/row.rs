@@ -16,10 +16,12 @@ pub struct Origin {
     pub target_name: String,
     /// The kind that it collects.
     pub gvk: Gvk,
+    /// Whether the kind's folder is `<kind.group>`, as for a profile of several kinds.
+    pub qualified: bool,
 }
 
-/// Which row. The derived order is the order of a document: target, namespace, name, uid.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Which row. The derived order is the order of a document: target, namespace, name, uid, item.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RowId {
     /// The target.
     pub origin: Arc<Origin>,
@@ -29,6 +31,8 @@ pub struct RowId {
     pub name: Box<str>,
     /// The object's uid.
     pub uid: Box<str>,
+    /// The key of the element, if the profile makes a row for each; otherwise empty.
+    pub item: Box<str>,
 }
 
 /// One object as one target exports it.
@@ -53,6 +57,8 @@ struct Identity<'a> {
     version: &'a str,
     kind: &'a str,
     uid: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    item: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     cluster: &'a str,
 }
@@ -93,7 +99,7 @@ impl Row {
 
     /// Appends the row's canonical JSON. An empty `cluster` is left out.
     pub fn write_json(&self, cluster: &str, out: &mut Vec<u8>) {
-        let RowId { origin, namespace, name, uid } = &self.id;
+        let RowId { origin, namespace, name, uid, item } = &self.id;
         let identity = Identity {
             target_namespace: &origin.target_namespace,
             target_name: &origin.target_name,
@@ -103,6 +109,7 @@ impl Row {
             version: &origin.gvk.version,
             kind: &origin.gvk.kind,
             uid,
+            item,
             cluster,
         };
         // Strings always serialize, and a Vec always takes them.

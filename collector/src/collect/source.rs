@@ -225,7 +225,7 @@ mod tests {
         let exportable = || source.supply.borrow().exportable().map(|rows| rows.table.len());
         let add_row = || {
             let [namespace, name, uid] = Default::default();
-            let row = Row::new(RowId { origin: Arc::default(), namespace, name, uid }, "{}".into());
+            let row = Row::new(RowId { namespace, name, uid, ..RowId::default() }, "{}".into());
             source.supply.send_modify(|supply| {
                 supply.rows.get_or_insert_default().table.set(&ObjectKey::new("", ""), Some(row));
             });

@@ -97,6 +97,7 @@ mod tests {
             namespace: "a".into(),
             name: name.into(),
             uid: uid.to_string().into(),
+            item: "".into(),
         };
         Row::new(id, format!(r#"{{"v":{value}}}"#))
     }

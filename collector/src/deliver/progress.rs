@@ -234,6 +234,7 @@ mod tests {
             namespace: "a".into(),
             name: "api".into(),
             uid: "1".into(),
+            item: "".into(),
         };
         let row = Row::new(id, json!({"image": image}).to_string());
         source.supply.send_modify(|supply| {

@@ -53,6 +53,7 @@ impl<'a> Job<'a> {
             target_namespace: namespace.clone().unwrap_or_default(),
             target_name: name.clone(),
             gvk: profile.1.gvk().clone(),
+            qualified: false,
         });
         let (namespaces, offered, rows, coverage, failures, truncated, is_denied) =
             Default::default();

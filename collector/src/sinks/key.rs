@@ -51,7 +51,13 @@ mod tests {
     fn a_row_that_stays_under_another_version_is_not_deleted() {
         let id = |version, uid: &str| {
             let origin = Arc::new(Origin { gvk: Gvk::of(version, "Widget"), ..Origin::default() });
-            RowId { origin, namespace: "a".into(), name: uid.into(), uid: uid.into() }
+            RowId {
+                origin,
+                namespace: "a".into(),
+                name: uid.into(),
+                uid: uid.into(),
+                item: "".into(),
+            }
         };
         let row = |uid| vec![Arc::new(Row::new(id("v2", uid), "{}".into()))];
         let removed = ["added", "changed", "gone"].map(|uid| id("v1", uid)).into();

@@ -45,10 +45,15 @@ async fn export(
     let mut config = config_for(backend, json!({}));
     config.spec.serialization = from_value(json!({"format": format}))?;
     let gvk = from_value(json!({"version": "v1", "kind": "Node"}))?;
-    let origin = Arc::new(Origin { target_namespace: "".into(), target_name: "t".into(), gvk });
+    let origin = Arc::new(Origin {
+        target_namespace: "".into(),
+        target_name: "t".into(),
+        gvk,
+        qualified: false,
+    });
     let rows = rows.map(|(name, attributes)| {
         let (origin, name) = (origin.clone(), name.into());
-        let id = RowId { origin, namespace: "".into(), name, uid: "u".into() };
+        let id = RowId { origin, namespace: "".into(), name, uid: "u".into(), item: "".into() };
         Row::new(id, attributes.to_string())
     });
     let columns = [

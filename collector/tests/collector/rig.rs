@@ -167,11 +167,21 @@ impl Driver {
 
 fn snapshot(objects: &Objects) -> Snapshot {
     let gvk: Gvk = serde_json::from_value(json!({"version": "v1", "kind": "ConfigMap"})).unwrap();
-    let origin =
-        Arc::new(Origin { target_namespace: "team".into(), target_name: "configs".into(), gvk });
+    let origin = Arc::new(Origin {
+        target_namespace: "team".into(),
+        target_name: "configs".into(),
+        gvk,
+        qualified: false,
+    });
     let row = |(name, value): (&String, &String)| {
         let (origin, uid) = (origin.clone(), format!("uid-{name}").into());
-        let id = RowId { origin, namespace: "shop".into(), name: name.as_str().into(), uid };
+        let id = RowId {
+            origin,
+            namespace: "shop".into(),
+            name: name.as_str().into(),
+            uid,
+            item: "".into(),
+        };
         Row::new(id, json!({"value": value}).to_string())
     };
     objects.iter().map(row).collect()

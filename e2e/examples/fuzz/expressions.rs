@@ -168,7 +168,12 @@ fn extract(kind: &str, spec: Value, object: &str) -> Outcome {
 pub fn run(profile: &CompiledProfile, object: &str) -> Outcome {
     let object = Object::parse(object).map_err(|error| error.to_string())?;
     let (target_namespace, target_name) = Default::default();
-    let origin = Arc::new(Origin { target_namespace, target_name, gvk: profile.gvk().clone() });
+    let origin = Arc::new(Origin {
+        target_namespace,
+        target_name,
+        gvk: profile.gvk().clone(),
+        qualified: false,
+    });
     let [first, second] = [(); 2].map(|()| profile.extract(&origin, &object));
     let seen = format!("{first:?}");
     assert_eq!(seen, format!("{second:?}"), "two runs differ");

@@ -24,7 +24,7 @@ const PREFIX: &str = "attributes.";
 
 /// The cells of [`IDENTITY_COLUMNS`].
 pub fn identity_cells<'a>(row: &'a Row, cluster: &'a str) -> [&'a str; 9] {
-    let RowId { origin, namespace, name, uid } = row.id();
+    let RowId { origin, namespace, name, uid, .. } = row.id();
     let (target, gvk) = (&origin.target_name, &origin.gvk);
     [
         &origin.target_namespace,

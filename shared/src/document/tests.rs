@@ -11,8 +11,19 @@ use crate::{
 
 fn row(name: &str, attributes: &Value) -> Row {
     let gvk = Gvk { group: String::new(), version: "v1".into(), kind: "Pod".into() };
-    let origin = Arc::new(Origin { target_namespace: "a".into(), target_name: "t".into(), gvk });
-    let id = RowId { origin, namespace: "shop".into(), name: name.into(), uid: "u".into() };
+    let origin = Arc::new(Origin {
+        target_namespace: "a".into(),
+        target_name: "t".into(),
+        gvk,
+        qualified: false,
+    });
+    let id = RowId {
+        origin,
+        namespace: "shop".into(),
+        name: name.into(),
+        uid: "u".into(),
+        item: "".into(),
+    };
     Row::new(id, attributes.to_string())
 }
 

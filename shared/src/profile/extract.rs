@@ -96,6 +96,7 @@ impl CompiledProfile {
             namespace: object.namespace().into(),
             name: object.name().into(),
             uid: object.uid().into(),
+            item: "".into(),
         };
         let mut row = Row::new(id, join(&values));
         let truncated = row.size() > self.max_row_bytes;

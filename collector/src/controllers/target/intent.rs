@@ -46,6 +46,7 @@ pub(super) fn rules(Round { world, resource, .. }: &Round<'_>) -> Result<Rules, 
         target_namespace: key.namespace.clone(),
         target_name: key.name.clone(),
         gvk: profile.gvk().clone(),
+        qualified: false,
     };
     Ok(Rules { origin: Arc::new(origin), target, profile: profile.clone() })
 }

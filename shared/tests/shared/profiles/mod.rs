@@ -72,7 +72,8 @@ fn profile_for(object: &Value, spec: Value, policy: &Policy) -> Arc<CompiledProf
 
 fn extract_text(profile: &CompiledProfile, json: &str) -> Extraction {
     let (target_namespace, target_name) = ("team-a".into(), "all".into());
-    let origin = Origin { target_namespace, target_name, gvk: profile.gvk().clone() };
+    let origin =
+        Origin { target_namespace, target_name, gvk: profile.gvk().clone(), qualified: false };
     profile.extract(&origin.into(), &Object::parse(json).unwrap())
 }
 
