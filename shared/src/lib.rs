@@ -7,6 +7,7 @@ pub mod api;
 pub mod destination;
 pub mod document;
 mod expression;
+mod finding;
 mod fuel;
 mod json;
 pub mod manifest;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     api::{Gvk, Reason},
     expression::{Budget, Fault, Patterns},
-    validate::Findings,
+    finding::Findings,
 };
 
 /// The most attributes, metrics, or prune rules of one sort.

@@ -21,12 +21,12 @@ pub use self::{
 use crate::{
     api::{Gvk, ProfileSpec},
     expression::{Budget, Cel, Failed, Fault, Patterns},
+    finding::Findings,
     fuel,
     object::Object,
     policy::Policy,
     redact::Redactor,
     row::{Column, ValueType},
-    validate::Findings,
 };
 
 const CEL_PREFIX: &str = "cel:";

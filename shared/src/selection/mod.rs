@@ -13,12 +13,12 @@ use serde_json::Value;
 
 use crate::{
     api::{LabelSelector, NAMESPACE_WATCH, Reason, TargetSpec, WATCH, WatchMode},
+    finding::Finding,
     fuel,
     object::Object,
     policy::Policy,
     profile::{CompiledProfile, Predicate, Reads},
     scope::Scopes,
-    validate::Finding,
 };
 
 /// What selection reads of a namespace.

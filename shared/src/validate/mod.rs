@@ -1,7 +1,6 @@
 //! The verdict on a resource: the one code path of the webhook, `check` and the collector.
 
 mod envelope;
-mod finding;
 mod inventory;
 mod names;
 mod profile;
@@ -17,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::envelope::envelope;
-pub use self::finding::{Finding, Findings, Severity};
+pub use crate::finding::{Finding, Findings, Severity};
 use crate::{
     api::{ConnectionTestSpec, Gvk, InventorySpec, Kind, Reason, ScopeSpec, SinkSpec},
     fuel,

@@ -1,3 +1,5 @@
+//! The errors and warnings of a resource.
+
 use std::fmt;
 
 use serde::Serialize;
@@ -103,13 +105,13 @@ impl Findings {
     }
 
     /// Drops later findings on a rejected field and its parts, since they would only be echoes.
-    pub(super) fn settle(&mut self, field: String) {
+    pub(crate) fn settle(&mut self, field: String) {
         if self.has_errors() && !self.is_full() {
             self.settled.push(field);
         }
     }
 
-    pub(super) fn is_settled(&self, field: &str) -> bool {
+    pub(crate) fn is_settled(&self, field: &str) -> bool {
         (self.settled.iter().filter_map(|settled| field.strip_prefix(settled)))
             .any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
