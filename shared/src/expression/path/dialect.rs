@@ -70,6 +70,11 @@ impl Standard {
         let span = |is_part: fn(char) -> bool| rest.find(|c| !is_part(c)).unwrap_or(rest.len());
         let length = match rest.as_bytes()[0] {
             b'.' => return self.member(rest, at),
+            // To kubectl this is the first element.
+            b'[' if rest.starts_with("[]") => {
+                self.push("[0]", at);
+                return 2;
+            }
             b'"' | b'\'' => quoted(rest.as_bytes()).unwrap_or(1),
             // The dot of a number starts no member.
             b'0'..=b'9' => span(|c| c.is_ascii_digit() || c == '.'),
@@ -88,8 +93,7 @@ impl Standard {
         };
         let token = &rest[..length];
         if token.starts_with(['"', '\'']) && self.text.ends_with('[') {
-            let parts: Vec<_> = token.split(r"\\").map(|part| part.replace(r"\.", ".")).collect();
-            self.push(&parts.join(r"\\"), at);
+            self.push(&without_needless_escapes(token), at);
         } else {
             self.push(token, at);
         }
@@ -101,13 +105,13 @@ impl Standard {
         let dots = if rest.starts_with("..") { 2 } else { 1 };
         let (mut key, mut tail) = (String::new(), &rest[dots..]);
         loop {
-            let unescaped = tail.strip_prefix('\\').filter(|tail| tail.starts_with(['.', '/']));
+            let unescaped = tail.strip_prefix('\\').filter(|tail| tail.starts_with(is_escapable));
             let next = unescaped.unwrap_or(tail);
             let belongs = |c: &char| {
-                unescaped.is_some() || c.is_alphanumeric() || !c.is_ascii() || "_-/".contains(*c)
+                unescaped.is_some() || c.is_alphanumeric() || !c.is_ascii() || "_-/:".contains(*c)
             };
             let Some(c) = next.chars().next().filter(belongs) else { break };
-            key.push(c);
+            key.extend(matches!(c, '\\' | '\'').then_some('\\').into_iter().chain([c]));
             tail = &next[c.len_utf8()..];
         }
         // The parser reads a name much faster than a string.
@@ -123,6 +127,22 @@ impl Standard {
         }
         rest.len() - tail.len()
     }
+}
+
+/// Whether kubectl's users put a backslash before this character to make it part of a key.
+fn is_escapable(c: char) -> bool {
+    c.is_ascii_punctuation() || c == ' '
+}
+
+/// A quoted key without those of kubectl's backslashes that the standard refuses.
+fn without_needless_escapes(quoted: &str) -> String {
+    let (mut key, mut chars) = (String::new(), quoted.chars());
+    while let Some(c) = chars.next() {
+        let escaped = if c == '\\' { chars.next() } else { None };
+        let is_needless = escaped.is_some_and(|c| is_escapable(c) && !r#"\/"'"#.contains(c));
+        key.extend((!is_needless).then_some(c).into_iter().chain(escaped));
+    }
+    key
 }
 
 /// Where the path lies within its white space and kubectl's braces.

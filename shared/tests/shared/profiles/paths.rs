@@ -24,6 +24,10 @@ fn the_standard_form_and_kubectls_give_the_same_values() {
         '$..containers[?match(@.image, "side.*")].name': proxy
         '$..containers[?search(@.image, $.metadata.name)].name': null
         '$.metadata.labels.*': [web, 5d8f]
+        '.spec.template.spec.containers[].image': 'app:1.0'
+        '.metadata.labels.app\.kubernetes\.io\/name': web
+        '.metadata.labels.pod\-template\-hash': 5d8f
+        '.metadata.labels["pod\-template\-hash"]': 5d8f
         "#,
     );
 }
@@ -86,4 +90,12 @@ fn a_list_item_gets_its_kind_from_the_profile() {
     );
     let extraction = extract_text(&profile, r#"{"metadata": {"name": "web"}}"#);
     assert_eq!(attributes(&extraction), json!({"a0": "Deployment", "a1": "apps/v1"}));
+}
+
+#[test]
+fn a_backslash_makes_any_sign_part_of_a_key() {
+    let object = widget(json!({"a b": 1, "it's": 2, "[x]": 3, "f:spec": 4, "a\\b": 5}));
+    for (key, value) in [(r"a\ b", 1), (r"it\'s", 2), (r"\[x\]", 3), ("f:spec", 4), (r"a\\b", 5)] {
+        assert_eq!(evaluate(&object, &format!(".spec.{key}")), Ok(json!(value)), "{key}");
+    }
 }
