@@ -1,8 +1,8 @@
-//! jq's grammar, from its loosest operator to its tightest. Only a bracket recurses.
+//! jq's grammar, from its loosest operator to its tightest. Brackets, `if` and `as` recurse.
 
 use super::{
-    Filter, Function, Step,
     token::{self, Kind, Token},
+    tree::{Filter, Function, Step},
 };
 use crate::{
     expression::{
@@ -22,16 +22,28 @@ const OPERATORS: [(&str, Operator); 6] = [
     (">=", Operator::GreaterOrEqual),
 ];
 
+/// The most `if`, `elif`, `as` and computed keys. Each nests what follows it, with no bracket.
+const MAX_BLOCKS: usize = 32;
+
 type Parsed<T = Filter> = Result<T, Fault>;
 
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
     patterns: &'a mut Patterns,
+    /// The variables in scope, each with its slot.
+    variables: Vec<(&'a str, usize)>,
+    blocks: usize,
 }
 
 pub(super) fn parse(source: &str, patterns: &mut Patterns) -> Parsed {
-    let mut parser = Parser { tokens: token::split(source)?, next: 0, patterns };
+    let mut parser = Parser {
+        tokens: token::split(source)?,
+        next: 0,
+        patterns,
+        variables: Vec::new(),
+        blocks: 0,
+    };
     let filter = parser.pipe()?;
     if parser.peek().kind == Kind::End {
         Ok(filter)
@@ -86,7 +98,25 @@ impl<'a> Parser<'a> {
     }
 
     fn pipe(&mut self) -> Parsed {
-        self.separated("|", |parser| parser.separated(",", Self::or, Filter::Comma), Filter::Pipe)
+        self.separated(
+            "|",
+            |parser| parser.separated(",", Self::alternative, Filter::Comma),
+            Filter::Pipe,
+        )
+    }
+
+    fn alternative(&mut self) -> Parsed {
+        self.separated("//", Self::or, Filter::Alternative)
+    }
+
+    /// Counts a block, and returns a number that no other has.
+    fn block(&mut self) -> Parsed<usize> {
+        if self.blocks == MAX_BLOCKS {
+            let cause = format!("there are more than {MAX_BLOCKS} of `if`, `as` and computed keys");
+            return Err(Fault::at(self.peek().at, cause));
+        }
+        self.blocks += 1;
+        Ok(self.blocks - 1)
     }
 
     fn or(&mut self) -> Parsed {
@@ -98,24 +128,55 @@ impl<'a> Parser<'a> {
     }
 
     fn comparison(&mut self) -> Parsed {
-        let left = self.term()?;
+        let left = self.binding()?;
         Ok(match OPERATORS.into_iter().find(|(symbol, _)| self.eat(symbol)) {
-            Some((_, operator)) => Filter::Compare(left.into(), operator, self.term()?.into()),
+            Some((_, operator)) => Filter::Compare(left.into(), operator, self.binding()?.into()),
             None => left,
         })
     }
 
+    /// A term, and any `as $name | …` after it.
+    fn binding(&mut self) -> Parsed {
+        let value = self.term()?;
+        if !self.eat("as") {
+            return Ok(value);
+        }
+        let name = self.take(Kind::Variable).ok_or_else(|| self.expected("a variable"))?;
+        let slot = self.block()?;
+        self.expect("|")?;
+        self.variables.push((name.text, slot));
+        let body = self.pipe()?.into();
+        self.variables.pop();
+        Ok(Filter::Bind { slot, value: value.into(), body })
+    }
+
+    /// What follows `if` or `elif`.
+    fn conditional(&mut self) -> Parsed {
+        self.block()?;
+        let test = self.pipe()?;
+        self.expect("then")?;
+        let then = self.pipe()?;
+        if self.eat("elif") {
+            return Ok(Filter::If([test, then, self.conditional()?].into()));
+        }
+        let otherwise = if self.eat("else") { self.pipe()? } else { Filter::Pipe(Vec::new()) };
+        self.expect("end").map(|()| Filter::If([test, then, otherwise].into()))
+    }
+
     /// A primary and the steps after it. A `?` covers only what stands right before it.
     fn term(&mut self) -> Parsed {
-        let mut parts = Vec::new();
-        if !self.peek().text.starts_with('.') {
+        // A computed key reads the input of the whole term, which is kept in this slot.
+        let (mut parts, mut input) = (Vec::new(), None);
+        if self.eat("..") {
+            parts.push(Filter::Recurse);
+        } else if !self.peek().text.starts_with('.') {
             parts.push(self.primary()?);
         }
         loop {
             if let Some(field) = self.take(Kind::Field) {
                 parts.push(Filter::Step(Step::Key(field.text[1..].into())));
             } else if self.eat("[") {
-                parts.push(self.brackets()?);
+                parts.push(self.brackets(&mut input)?);
             } else if self.eat(".") {
                 match self.peek() {
                     Token { kind: Kind::Text, .. } => {
@@ -129,18 +190,34 @@ impl<'a> Parser<'a> {
                 let last = parts.pop_if(|last| !matches!(last, Filter::Try(_)));
                 parts.extend(last.map(|last| Filter::Try(last.into())));
             } else {
-                return Ok(if parts.len() == 1 { parts.remove(0) } else { Filter::Pipe(parts) });
+                break;
             }
         }
+        let term = if parts.len() == 1 { parts.remove(0) } else { Filter::Pipe(parts) };
+        Ok(match input {
+            Some(slot) => {
+                Filter::Bind { slot, value: Filter::Pipe(Vec::new()).into(), body: term.into() }
+            }
+            None => term,
+        })
     }
 
-    /// What follows a `[`: nothing, a slice, or keys and indexes.
-    fn brackets(&mut self) -> Parsed {
+    /// What follows a `[`: nothing, a slice, keys and indexes, or an expression that gives them.
+    fn brackets(&mut self, input: &mut Option<usize>) -> Parsed {
         if self.eat("]") {
             return Ok(Filter::Step(Step::Each));
         }
-        let filter =
-            self.separated(",", |parser| parser.subscript().map(Filter::Step), Filter::Comma)?;
+        let mut inner = self.tokens[self.next..].iter().take_while(|token| token.text != "]");
+        let is_literal = inner.all(|token| {
+            matches!(token.kind, Kind::Text | Kind::Number | Kind::End)
+                || matches!(token.text, "," | ":")
+        });
+        let filter = if is_literal {
+            self.separated(",", |parser| parser.subscript().map(Filter::Step), Filter::Comma)?
+        } else {
+            let slot = *input.get_or_insert(self.block()?);
+            Filter::Lookup(Filter::Pipe(vec![Filter::Variable(slot), self.pipe()?]).into())
+        };
         self.expect("]").map(|()| filter)
     }
 
@@ -174,6 +251,12 @@ impl<'a> Parser<'a> {
         if self.peek().text == "(" {
             return self.argument();
         }
+        if let Some(Token { text: name, at, .. }) = self.take(Kind::Variable) {
+            let bound = self.variables.iter().rfind(|(bound, _)| *bound == name);
+            return (bound.map(|(_, slot)| Filter::Variable(*slot))).ok_or_else(|| {
+                Fault::at(at, format!("unknown variable `{name}`; bind it with `as`"))
+            });
+        }
         let function = match self.peek() {
             Token { text: "true" | "false" | "null", .. } => None,
             _ => self.take(Kind::Word),
@@ -184,6 +267,10 @@ impl<'a> Parser<'a> {
         let function = match name {
             "not" => return Ok(Filter::Not),
             "length" => return Ok(Filter::Length),
+            "keys" => return Ok(Filter::Keys),
+            "type" => return Ok(Filter::Type),
+            "empty" => return Ok(Filter::Comma(Vec::new())),
+            "if" => return self.conditional(),
             "select" => return Ok(Filter::Select(self.argument()?.into())),
             "test" => return self.test(),
             "has" => Function::Has,
@@ -194,7 +281,7 @@ impl<'a> Parser<'a> {
                 return Err(Fault::at(at, "leave out `del(…)`: the path alone names what goes"));
             }
             _ => {
-                let known = "select, not, has, length, test, startswith, endswith and contains";
+                let known = "select, empty, not, has, keys, length, type, test, startswith, endswith and contains";
                 let cause = format!(
                     "`{name}` is not supported; paths start with `.`, and the functions are {known}"
                 );

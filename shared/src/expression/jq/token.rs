@@ -3,13 +3,17 @@
 use crate::expression::{fault::Fault, source::delimited};
 
 /// Longer ones first.
-const SYMBOLS: [&str; 18] =
-    ["==", "!=", "<=", ">=", "<", ">", "|", ",", "?", ":", ";", "(", ")", "[", "]", "{", "}", "."];
+const SYMBOLS: [&str; 20] = [
+    "//", "..", "==", "!=", "<=", ">=", "<", ">", "|", ",", "?", ":", ";", "(", ")", "[", "]", "{",
+    "}", ".",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
     /// `.name`
     Field,
+    /// `$name`
+    Variable,
     Word,
     Text,
     Number,
@@ -46,11 +50,8 @@ pub(super) fn split(source: &str) -> Result<Vec<Token<'_>>, Fault> {
                 continue;
             }
             [b'"', ..] => (Kind::Text, skipped),
-            [b'/', b'/', ..] => return Err(Fault::at(at, "`//` is not supported; use `or`")),
-            [b'.', b'.', ..] => {
-                return Err(Fault::at(at, "`..` is not supported; use `$..key` in jsonPaths"));
-            }
             [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Field, word()),
+            [b'$', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Variable, word()),
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => (Kind::Word, word()),
             [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => {
                 (Kind::Number, span(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E')))
@@ -74,7 +75,7 @@ fn unsupported(c: char) -> String {
         '=' => "; compare with `==`",
         '&' => "; write `and`",
         '!' => "; write `| not`",
-        '$' => "; a jq path starts with `.`, and there are no variables",
+        '$' => "; a jq path starts with `.`",
         _ => "",
     };
     format!("unexpected `{}`{hint}", c.escape_debug())

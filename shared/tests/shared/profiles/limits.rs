@@ -161,3 +161,21 @@ fn an_oversize_row_loses_its_largest_attributes_until_it_fits() {
     );
     assert_eq!(&*row(1).row.id().name, "w");
 }
+
+#[test]
+fn jq_nests_32_blocks_and_pays_for_each_descent() {
+    let spec =
+        |jq: &str| json!({"export": {"mode": "Resource", "prune": {"jqPathExpressions": [jq]}}});
+    let object = widget(json!({"a": 1}));
+    for (open, close) in [("if . then (", ") else empty end"), (". as $x | (", ")")] {
+        let extraction = extract(&object, spec(&nested(open, ".spec.a", close, 32)));
+        assert_eq!(attributes(&extraction)["resource"]["spec"], json!({}));
+    }
+    for open in ["if . then ", ". as $x | ", ".[.] | "] {
+        let found = findings(&Gvk::of("v1", "Pod"), spec(&nested(open, ".a", "", 300)));
+        assert!(found[0].contains("more than 32"), "{found:?}");
+    }
+    let deep = widget((0..100).fold(json!(1), |inner, _| json!([inner])));
+    let extraction = extract(&deep, spec(".. | .. | .. | .. | .. | .a?"));
+    assert_eq!(extraction.failures[0].cause, TOO_COSTLY);
+}

@@ -126,3 +126,60 @@ fn jq_removes_what_its_del_would() {
         assert_eq!(left(expression), expected, "{expression}");
     }
 }
+
+/// The expected values are what jq 1.6 prints for `del(EXPRESSION) | .spec`.
+#[test]
+fn jq_descends_branches_and_computes_keys() {
+    let object = widget(
+        json!({"on": "b", "a": {"note": "x", "k/1": 1, "k/2": 2}, "b": [{"note": "y", "n": 1}, {"n": 0}]}),
+    );
+    for (expression, expected) in [
+        (".spec | .. | .note?", r#"{"on":"b","a":{"k/1":1,"k/2":2},"b":[{"n":1},{"n":0}]}"#),
+        (
+            r#".. | select(type == "object" and .n == 0)"#,
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"note":"y","n":1}]}"#,
+        ),
+        (".spec.none // .spec.a", r#"{"on":"b","b":[{"note":"y","n":1},{"n":0}]}"#),
+        (
+            r#"select((.spec.none // {}) | has("x") | not) | .spec.b"#,
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2}}"#,
+        ),
+        (
+            r#"if .kind == "Widget" then .spec.a else empty end"#,
+            r#"{"on":"b","b":[{"note":"y","n":1},{"n":0}]}"#,
+        ),
+        (
+            ".spec.b[] | if .n == 2 then . elif .n == 1 then .note else .n end",
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"n":1},{}]}"#,
+        ),
+        (".spec.on as $key | .spec[$key]", r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2}}"#),
+        (".spec | .[.on][0]", r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"n":0}]}"#),
+        (
+            ".spec.b[.spec.b[0].n]",
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"note":"y","n":1}]}"#,
+        ),
+        (
+            r#".spec.a | .[keys[] | select(startswith("k/"))]"#,
+            r#"{"on":"b","a":{"note":"x"},"b":[{"note":"y","n":1},{"n":0}]}"#,
+        ),
+        (
+            r#".spec.b[] | select(keys == ["n"])"#,
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"note":"y","n":1}]}"#,
+        ),
+        (
+            r#".spec[] | select(keys? | contains(["k/1"]))"#,
+            r#"{"on":"b","b":[{"note":"y","n":1},{"n":0}]}"#,
+        ),
+        (
+            ".spec.b[].n as $n | .spec.b[$n].n",
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"note":"y"},{}]}"#,
+        ),
+        (
+            "(.spec.on.x // .spec.a)?",
+            r#"{"on":"b","a":{"note":"x","k/1":1,"k/2":2},"b":[{"note":"y","n":1},{"n":0}]}"#,
+        ),
+    ] {
+        let left = embedded(&object, json!({"prune": {"jqPathExpressions": [expression]}}));
+        assert_eq!(left["spec"], yaml(expected), "{expression}");
+    }
+}
