@@ -3,7 +3,10 @@
 use std::fmt::Display;
 
 use super::Findings;
-use crate::api::Gvk;
+use crate::{
+    api::Gvk,
+    name::{is_dns_label, is_label_value, is_qualified_name, is_subdomain},
+};
 
 /// What one sort of name looks like.
 pub(super) struct Syntax {
@@ -12,7 +15,7 @@ pub(super) struct Syntax {
 }
 
 pub(super) const NAMESPACE: Syntax = Syntax {
-    holds: |text| text.len() <= 63 && is_dns_label(text),
+    holds: is_dns_label,
     rule: "is not a valid namespace: use 1 to 63 lower-case letters, digits and inner `-`",
 };
 
@@ -28,16 +31,13 @@ pub(super) const OBJECT: Syntax = Syntax {
 };
 
 pub(super) const LABEL_KEY: Syntax = Syntax {
-    holds: |text| match text.split_once('/') {
-        Some((prefix, name)) => is_subdomain(prefix) && is_word(name),
-        None => is_word(text),
-    },
+    holds: is_qualified_name,
     rule: "is not a valid key: use 1 to 63 letters, digits, and inner `-`, `_` and `.`, \
            after an optional prefix such as `example.com/`",
 };
 
 pub(super) const LABEL_VALUE: Syntax = Syntax {
-    holds: |text| text.is_empty() || is_word(text),
+    holds: is_label_value,
     rule: "is not a valid label value: use at most 63 letters, digits, and inner `-`, `_` and `.`",
 };
 
@@ -66,11 +66,11 @@ pub(super) fn gvk(field: impl Display, gvk: &Gvk, findings: &mut Findings) -> bo
         rule: "must be what `apiVersion` has before its `/`, such as `apps`",
     };
     const VERSION: Syntax = Syntax {
-        holds: |text| text.len() <= 63 && is_dns_label(text),
+        holds: is_dns_label,
         rule: "must be a version such as `v1`; what `apiVersion` has before its `/` goes in `group`",
     };
     const KIND: Syntax = Syntax {
-        holds: |text| text.len() <= 63 && is_dns_label(&text.to_ascii_lowercase()),
+        holds: |text| is_dns_label(&text.to_ascii_lowercase()),
         rule: "must be a kind such as `Deployment`",
     };
     if let Some(group) = usual_group(&gvk.kind).filter(|_| gvk.group.is_empty()) {
@@ -93,24 +93,4 @@ fn usual_group(kind: &str) -> Option<&'static str> {
         }
         _ => return None,
     })
-}
-
-fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(is_dns_label)
-}
-
-fn is_dns_label(text: &str) -> bool {
-    has_plain_ends(text)
-        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-}
-
-fn is_word(text: &str) -> bool {
-    text.len() <= 63
-        && has_plain_ends(text)
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
-}
-
-fn has_plain_ends(text: &str) -> bool {
-    let plain = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(plain) && text.ends_with(plain)
 }

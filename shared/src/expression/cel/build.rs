@@ -9,23 +9,36 @@ const ARGUMENTS: &str = "@arguments";
 
 /// A call whose arguments are evaluated once, priced, and then passed on.
 pub(super) fn afford(name: &str, is_method: bool, operands: Vec<IdedExpr>) -> IdedExpr {
-    let argument = |index| {
-        call(
-            op::INDEX,
-            vec![variable(ARGUMENTS), literal(LiteralValue::Int((index as i64).into()))],
-        )
-    };
+    let argument = |index| element(ARGUMENTS, index);
     let result = apply(name, is_method, (0..operands.len()).map(argument).collect());
-    let list = |elements| built(Expr::List(ListExpr::new(elements)));
-    let name = literal(LiteralValue::String(name.to_owned().into()));
-    // A comprehension over nothing is how CEL binds a name.
-    built(Expr::Comprehension(Box::new(ComprehensionExpr {
-        accu_var: ARGUMENTS.into(),
-        accu_init: call("@afford", vec![name, list(operands)]),
+    bind(ARGUMENTS, call("@afford", vec![string(name), list(operands)]), result)
+}
+
+/// `result`, with `name` standing for `value`. A comprehension over nothing is how CEL binds a name.
+pub(super) fn bind(name: &str, value: IdedExpr, result: IdedExpr) -> IdedExpr {
+    comprehension(ComprehensionExpr {
         iter_range: list(Vec::new()),
+        iter_var: "#unused".into(),
+        iter_var2: None,
+        accu_var: name.into(),
+        accu_init: value,
+        loop_cond: boolean(false),
+        loop_step: boolean(false),
         result,
-        ..Default::default()
-    })))
+    })
+}
+
+pub(super) fn comprehension(comprehension: ComprehensionExpr) -> IdedExpr {
+    built(Expr::Comprehension(comprehension.into()))
+}
+
+/// `name[index]`.
+pub(super) fn element(name: &str, index: usize) -> IdedExpr {
+    call(op::INDEX, vec![variable(name), integer(index)])
+}
+
+pub(super) fn list(elements: Vec<IdedExpr>) -> IdedExpr {
+    built(Expr::List(ListExpr::new(elements)))
 }
 
 pub(super) fn apply(name: &str, is_method: bool, mut args: Vec<IdedExpr>) -> IdedExpr {
@@ -41,8 +54,16 @@ pub(super) fn variable(name: &str) -> IdedExpr {
     built(Expr::Ident(name.into()))
 }
 
-pub(super) fn literal(value: LiteralValue) -> IdedExpr {
-    built(Expr::Literal(value))
+pub(super) fn boolean(value: bool) -> IdedExpr {
+    built(Expr::Literal(LiteralValue::Boolean(value.into())))
+}
+
+pub(super) fn integer(value: usize) -> IdedExpr {
+    built(Expr::Literal(LiteralValue::Int((value as i64).into())))
+}
+
+pub(super) fn string(value: &str) -> IdedExpr {
+    built(Expr::Literal(LiteralValue::String(value.to_owned().into())))
 }
 
 fn built(expr: Expr) -> IdedExpr {

@@ -9,19 +9,14 @@ use cel::common::{
 };
 
 use super::{
-    Arguments, Outcome,
-    library::{int, list, text},
-    refusal,
-    view::{Boxed, Conversion, boxed},
+    opaque::Opaque,
+    value::{Arguments, Boxed, MAP, Outcome, VALUE, boxed, int, list, refusal, text},
+    view::{Conversion, Parts},
 };
 use crate::{fuel, redact::MAX_DEPTH};
 
 /// Evaluating one node of the tree.
 pub(super) const NODE: usize = 6;
-/// Holding one value.
-pub(super) const VALUE: usize = 3;
-/// What a hash table takes beyond its entries.
-pub(super) const MAP: usize = 10;
 
 /// The functions whose work is not linear in their arguments.
 pub(super) const PRICED: [&str; 11] = [
@@ -54,6 +49,9 @@ fn weight(value: &dyn Val, depth: u8) -> Outcome<usize> {
         MAP + entries.sum::<Outcome<usize>>()?
     } else if let Some(optional) = value.downcast_ref::<CelOptional>() {
         optional.option().map_or(Ok(0), inner)?
+    } else if let Some(opaque) = value.downcast_ref::<Opaque>() {
+        // Its functions look at each character, and a URL's build a map of its query.
+        opaque.text().len()
     } else {
         value.downcast_ref::<CelBytes>().map_or(0, |bytes| bytes.inner().len() / 16)
     };
@@ -106,6 +104,25 @@ pub(super) fn range<'b, 'v>(mut arguments: Arguments<'b, 'v>) -> Outcome<CowVal<
         list(range.as_ref()).map_err(|_| refusal("only a list or a map can be iterated"))?;
     fuel::spend(items.len().saturating_mul(body))?;
     Ok(range)
+}
+
+/// `@pairs(value)`: the indexes and elements of a list, or the keys and values of a map.
+pub(super) fn pairs<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<CowVal<'b, 'v>> {
+    let value = arguments[0].as_ref();
+    fuel::spend(weight(value, 0)?)?;
+    let pairs = if let Some(pairs) = Conversion::Pairs.of(value) {
+        pairs?
+    } else if let Some(map) = value.downcast_ref::<CelMap>() {
+        let mut entries: Vec<_> = map.iter().collect();
+        entries.sort_by_key(|(key, _)| *key);
+        Parts::pairs(
+            entries.into_iter().map(|(key, it)| (key.inner().clone_as_boxed(), it.clone())),
+        )
+    } else {
+        let items = list(value).map_err(|_| refusal("only a list or a map can be iterated"))?;
+        Parts::numbered(items.iter().cloned())
+    };
+    Ok(CowVal::Owned(pairs))
 }
 
 /// `@afford(function, arguments)`: the arguments, once the most that the call can cost is paid.

@@ -8,8 +8,15 @@ use cel::common::{
     value::{CowVal, Val},
 };
 
-use super::{Outcome, library, refusal};
-use crate::json::{Number, write_text};
+use super::{
+    library,
+    opaque::unwrap,
+    value::{Outcome, refusal, text},
+};
+use crate::{
+    json::{Number, write_text},
+    quantity::Quantity,
+};
 
 /// Appends a value that holds no view.
 pub(super) fn write(value: &dyn Val, out: &mut String) -> Outcome<()> {
@@ -27,6 +34,8 @@ pub(super) fn write(value: &dyn Val, out: &mut String) -> Outcome<()> {
     } else if let Some(double) = value.downcast_ref::<CelDouble>() {
         let finite = Some(*double.inner()).filter(|double| double.is_finite());
         Number::from(finite.ok_or_else(|| refusal("JSON has no infinity and no NaN"))?).write(out);
+    } else if let Ok(quantity) = unwrap::<Quantity>(value) {
+        quantity.number().write(out);
     } else {
         match value.get_type().kind() {
             Kind::NullType => out.push_str("null"),
@@ -67,5 +76,5 @@ fn spell<'a>(value: &'a dyn Val) -> Outcome<Cow<'a, str>> {
     let arguments = vec![CowVal::Borrowed(value)];
     let string = library::ENV.find_overload("string", &arguments);
     let string = string.ok_or_else(|| refusal("the result has no form in JSON"))?(arguments)?;
-    Ok(library::text(string.as_ref())?.to_owned().into())
+    Ok(text(string.as_ref())?.to_owned().into())
 }

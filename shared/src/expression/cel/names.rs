@@ -2,6 +2,14 @@
 
 use crate::suggest::did_you_mean;
 
+/// The variable that holds the collected object.
+pub(super) const OBJECT: &str = "object";
+/// Followed by its index, the variable that holds a compiled literal pattern.
+pub(super) const PATTERN: &str = "@pattern";
+/// The accumulator of the standard macros. The evaluator knows their steps by their shape, and
+/// appends in place, so it must stay bare.
+pub(super) const ACCUMULATOR: &str = "@result";
+
 pub(super) const TYPES: [&str; 11] = [
     "bool",
     "bytes",
@@ -15,7 +23,14 @@ pub(super) const TYPES: [&str; 11] = [
     "type",
     "uint",
 ];
-pub(super) const NAMESPACES: [&str; 6] = ["base64", "lists", "math", "optional", "sets", "strings"];
+pub(super) const QUALIFIED_TYPES: [&[&str]; 4] = [
+    &["google", "protobuf", "Duration"],
+    &["google", "protobuf", "Timestamp"],
+    &["net", "CIDR"],
+    &["net", "IP"],
+];
+pub(super) const NAMESPACES: [&str; 9] =
+    ["base64", "cel", "format", "ip", "lists", "math", "optional", "sets", "strings"];
 
 /// Names, with the fewest and the most arguments that each takes.
 type Signatures = &'static [(&'static str, usize, usize)];
@@ -28,7 +43,16 @@ const FUNCTIONS: Signatures = &[
     ("math.round math.sign math.sqrt math.trunc strings.quote", 1, 1),
     ("matches sets.contains sets.equivalent sets.intersects", 2, 2),
     ("math.bitAnd math.bitOr math.bitShiftLeft math.bitShiftRight math.bitXor", 2, 2),
-    // Macros. A call of one is left over only if it has the wrong number of arguments.
+    ("cidr ip ip.isCanonical isCIDR isIP isQuantity isURL optional.unwrap quantity sign url", 1, 1),
+    ("isSemver semver", 1, 2),
+    ("format.byte format.date format.datetime format.labelValue format.qualifiedName", 0, 0),
+    ("format.dns1035Label format.dns1123Label format.dns1123Subdomain format.uri", 0, 0),
+    ("format.dns1035LabelPrefix format.dns1123LabelPrefix format.dns1123SubdomainPrefix", 0, 0),
+    ("format.uuid", 0, 0),
+    ("containers format.named image isImage podSpec", 1, 1),
+    ("podLimits podRequests", 1, 2),
+    ("cel.bind", 3, 3),
+    // The parser's macros. A call of one is left over only if it has the wrong number of arguments.
     ("has", 1, 1),
     ("math.greatest math.least", 1, usize::MAX),
 ];
@@ -41,13 +65,16 @@ const METHODS: Signatures = &[
     ("findAll indexOf lastIndexOf split substring", 1, 2),
     ("slice", 2, 2),
     ("replace", 2, 3),
-    // Macros, likewise.
-    ("all exists existsOne exists_one filter optFlatMap optMap sortBy", 2, 2),
-    ("map", 2, 3),
+    ("asApproximateFloat asInteger isInteger major minor patch sign unwrapOpt", 0, 0),
+    ("add compareTo containsCIDR containsIP isGreaterThan isLessThan sub validate", 1, 1),
+    ("getEscapedPath getHost getHostname getPort getQuery getScheme", 0, 0),
+    ("family isGlobalUnicast isLinkLocalMulticast isLinkLocalUnicast isLoopback", 0, 0),
+    ("ip isUnspecified masked prefixLength digest registry repository tag", 0, 0),
+    ("transformList transformMap transformMapEntry", 3, 4),
+    // The parser's macros, likewise.
+    ("filter optFlatMap optMap sortBy", 2, 2),
+    ("all exists existsOne exists_one map", 2, 3),
 ];
-
-const NOT_OFFERED: &str = "quantity isQuantity url isURL ip isIP cidr isCIDR semver isSemver bind asInteger asApproximateFloat \
-    transformList transformMap transformMapEntry";
 
 /// Why there is no such function, or method, for this many arguments.
 pub(super) fn check_call(name: &str, is_method: bool, arguments: usize) -> Result<(), String> {
@@ -60,14 +87,6 @@ pub(super) fn check_call(name: &str, is_method: bool, arguments: usize) -> Resul
         signatures.iter().find(|(names, ..)| names.split(' ').any(|known| known == name))
     };
     Err(match find(own) {
-        Some(_)
-            if arguments == 3 && ["all", "exists", "existsOne", "exists_one"].contains(&name) =>
-        {
-            format!("{name}() with two variables is not offered; write `m.{name}(k, … m[k] …)`")
-        }
-        None if NOT_OFFERED.split(' ').any(|absent| absent == name) => {
-            format!("{name}() is part of Kubernetes' CEL, but is not offered here")
-        }
         Some((_, fewest, most)) if (fewest..=most).contains(&&arguments) => return Ok(()),
         Some((_, 1, 1)) => format!("{name}() takes 1 argument, not {arguments}"),
         Some((_, fewest, most)) if fewest == most => {

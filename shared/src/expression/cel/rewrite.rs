@@ -1,6 +1,6 @@
 //! Checks the names in a parsed expression, and puts the functions of `cost` around its values.
 
-use std::mem::take;
+use std::{collections::BTreeSet, mem::take};
 
 use cel::{
     IdedExpr,
@@ -9,22 +9,38 @@ use cel::{
     },
 };
 
-use super::{Cel, Facts, OBJECT, PATTERN, Regexp, build::*, cost, names};
+use super::{
+    build::*,
+    cost,
+    library::{POD_FIELDS, Regexp},
+    macros,
+    names::{self, ACCUMULATOR, OBJECT, PATTERN},
+};
 use crate::{
     expression::{
         fault::Fault,
         pattern::{Patterns, Syntax},
         pointer::Pointer,
+        reach::Reach,
     },
     fuel,
     suggest::closest,
 };
 
-/// The accumulator of the standard macros. The evaluator knows their steps by their shape, and
-/// appends in place, so it must stay bare.
-const ACCUMULATOR: &str = "@result";
 /// Bounds the recursion of the evaluator. Macros deepen a tree beyond the parser's own limit.
 const MAX_DEPTH: usize = 128;
+
+/// What rewriting learns about an expression.
+#[derive(Debug, Default)]
+pub(super) struct Facts {
+    /// The cost of evaluating each node of the tree once.
+    pub cost: usize,
+    pub patterns: Vec<Regexp>,
+    /// The keys that the text names: the only ones that an error may quote.
+    pub keys: BTreeSet<String>,
+    pub reach: Reach,
+    pub last_tested: Option<Pointer>,
+}
 
 struct Rewriter<'a> {
     places: &'a SourceInfo,
@@ -36,14 +52,14 @@ struct Rewriter<'a> {
 }
 
 pub(super) fn rewrite(
-    mut tree: IdedExpr,
+    tree: &mut IdedExpr,
     places: &SourceInfo,
     patterns: &mut Patterns,
-) -> Result<Cel, Fault> {
+) -> Result<Facts, Fault> {
     let mut rewriter =
         Rewriter { places, patterns, scope: Vec::new(), depth: 0, facts: Facts::default() };
-    rewriter.solid(&mut tree)?;
-    Ok(Cel { tree, facts: rewriter.facts })
+    rewriter.solid(tree)?;
+    Ok(rewriter.facts)
 }
 
 impl Rewriter<'_> {
@@ -82,6 +98,16 @@ impl Rewriter<'_> {
         if has_plain_key && self.field(tree).is_some() { self.node(tree) } else { self.lazy(tree) }
     }
 
+    /// Rewrites the argument of a function that looks for a pod, and so reads only a few fields.
+    fn workload(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
+        if let Some(keys) = self.field(tree) {
+            for field in POD_FIELDS {
+                self.facts.reach.add(Pointer::of(keys.iter().map(String::as_str).chain([field])));
+            }
+        }
+        self.node(tree)
+    }
+
     /// The keys of `object.a["b"][0]`.
     fn field(&self, tree: &IdedExpr) -> Option<Vec<String>> {
         let (operand, key) = match &tree.expr {
@@ -106,7 +132,9 @@ impl Rewriter<'_> {
         {
             self.facts.last_tested = Some(Pointer::of(keys));
         }
+        let is_type = self.is_qualified_type(tree);
         match &mut tree.expr {
+            _ if is_type => {}
             Expr::Literal(LiteralValue::String(text)) => {
                 self.facts.cost += fuel::bytes(text.inner().len())
             }
@@ -142,6 +170,20 @@ impl Rewriter<'_> {
         Ok(())
     }
 
+    /// Whether this is the name of a type, such as `net.IP`.
+    fn is_qualified_type(&self, mut tree: &IdedExpr) -> bool {
+        let mut parts = Vec::new();
+        while let Expr::Select(select) = &tree.expr
+            && !select.test
+        {
+            parts.insert(0, select.field.as_str());
+            tree = &select.operand;
+        }
+        let Expr::Ident(root) = &tree.expr else { return false };
+        parts.insert(0, root);
+        !self.binds(root) && names::QUALIFIED_TYPES.contains(&parts.as_slice())
+    }
+
     fn check_variable(&self, name: &str) -> Result<(), String> {
         if name == OBJECT || self.binds(name) || names::TYPES.contains(&name) {
             return Ok(());
@@ -162,7 +204,7 @@ impl Rewriter<'_> {
         self.lazy(&mut each.loop_cond)?;
         self.lazy(&mut each.loop_step)?;
         self.scope.pop();
-        let body = literal(LiteralValue::Int(((self.facts.cost - before) as i64).into()));
+        let body = integer(self.facts.cost - before);
         each.iter_range = call("@range", vec![take(&mut each.iter_range), body]);
         self.lazy(&mut each.result)?;
         self.scope.pop();
@@ -182,17 +224,26 @@ impl Rewriter<'_> {
         let is_method = target.is_some();
         names::check_call(&name, is_method, args.len()).map_err(|cause| self.fault(id, cause))?;
         let mut operands: Vec<_> = target.map(|target| *target).into_iter().chain(args).collect();
+        if macros::is_macro(&name, operands.len()) {
+            let mut tree =
+                macros::expand(&name, operands).map_err(|cause| self.fault(id, cause))?;
+            return self.node(&mut tree).map(|()| tree);
+        }
         for (index, operand) in operands.iter_mut().enumerate() {
             match (name.as_str(), index) {
                 (op::INDEX | op::OPT_INDEX | op::OPT_SELECT, 0) => {
                     self.operand(operand, key.is_some())?
+                }
+                ("podSpec" | "containers" | "podRequests" | "podLimits", 0) => {
+                    self.workload(operand)?
                 }
                 (op::CONDITIONAL | op::LOGICAL_AND | op::LOGICAL_OR | op::LOGICAL_NOT, _)
                 | (
                     op::NOT_STRICTLY_FALSE | "size" | "type" | "hasValue" | "value" | "orValue",
                     _,
                 )
-                | (op::IN, 1) => self.lazy(operand)?,
+                | (op::IN, 1)
+                | ("@pairs", _) => self.lazy(operand)?,
                 _ => self.solid(operand)?,
             }
         }
@@ -200,6 +251,12 @@ impl Rewriter<'_> {
         if matches!(name.as_str(), "matches" | "find" | "findAll") {
             operands[1] = self.pattern(take(&mut operands[1]))?;
             return Ok(call(&format!("@{name}"), operands));
+        }
+        if let Some(format) = name.strip_prefix("format.").filter(|name| *name != "named") {
+            return Ok(call("@format", vec![string(format)]));
+        }
+        if name == "orValue" {
+            return Ok(call("@orValue", operands));
         }
         let priced = cost::PRICED.contains(&name.as_str());
         Ok(if priced {

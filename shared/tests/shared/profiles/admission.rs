@@ -44,8 +44,10 @@ fn a_bad_attribute_path_is_told_with_its_column_and_fix() {
         'helm:release.chart': 'column 14: of a release, only'
         'helm:release.version': 'column 14: of a release, only releaseName, chartName, chartVersion, appVersion, revision, status, lastDeployed, namespace, config, and chart.metadata can be read; did you mean `revision`?'
         '$.a[?(@.b[*].c==80)]': 'column 15: only a single value can be compared'
-        'cel:quantity("1Gi")': 'column 13: quantity() is part of Kubernetes'
-        'cel:object.all(k, v, true)': 'column 15: all() with two variables is not offered'
+        'cel:cel.bind(a.b, 1, 2)': 'column 13: a variable of cel.bind() must be a plain name'
+        'cel:cel.bind(a, a, a)': 'column 17: unknown variable `a`'
+        'cel:format.dns1123Lable()': 'column 24: unknown function `format.dns1123Lable`; did you mean'
+        'cel:object.all(k, k, true)': 'column 15: the two variables of all() must differ'
         'helm:release.revision': Helm releases are Secrets
         "#;
     assert_messages(table, "spec.attributes[0].path", |path| reading(&[path]));
@@ -55,11 +57,16 @@ fn a_bad_attribute_path_is_told_with_its_column_and_fix() {
 fn a_bad_prune_rule_is_told_with_its_column_and_fix() {
     let jq = r#"
         'def f: f; f': 'column 1: `def` is not supported'
-        '.[env.HOME]': 'column 3: expected a quoted key'
-        '.a[$ENV.HOME]': 'column 4: unexpected `$`'
-        '.. | .a?': 'column 1: `..` is not supported'
+        '.[env.HOME]': 'column 3: `env` is not supported'
+        '.a[$ENV.HOME]': 'column 4: unknown variable `$ENV`'
+        '..': names the whole object
+        'if .a then .b end': names the whole object
+        'if .a then .b': 'column 14: the expression ends where `end` was expected'
+        '(.a as $x | .b) | .[$x]': 'column 21: unknown variable `$x`'
+        '.a as $x | $x': gives a value, not a path
+        '.a | keys': gives a value, not a path
         '.a | repeat(.)': 'column 6: `repeat` is not supported'
-        '.a // .b': 'column 4: `//` is not supported'
+        '.a // 1': gives a value, not a path
         'del(.a)': 'column 1: leave out `del(…)`'
         '.labels.my-key': 'column 11: unexpected `-`; quote a key'
         '.a | select(.b == "\(.c)")': 'column 19: this string is not closed, or has a bad escape'

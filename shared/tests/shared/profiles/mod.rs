@@ -4,6 +4,7 @@ mod admission;
 mod cel;
 mod golden;
 mod helm;
+mod libraries;
 mod limits;
 mod metrics;
 mod paths;
@@ -12,6 +13,7 @@ mod properties;
 mod pruning;
 mod reads;
 mod redaction;
+mod workloads;
 
 use std::sync::Arc;
 

@@ -80,6 +80,9 @@ fn export() -> impl Strategy<Value = Value> {
         "select(.spec.a == 1) | .metadata.labels",
         ".metadata.labels, .spec.a[]",
         ".metadata | (.labels, .managedFields[])",
+        ".spec.a as $a | .metadata.labels | select($a == 1)",
+        ".metadata.labels[if .spec.a then \"a\" else \"b\" end]",
+        ".metadata | .managedFields // .labels",
     ];
     let predicate =
         cel().prop_map(|cel| format!("{cel}.hasValue() && has(object.metadata.labels)"));
@@ -106,6 +109,7 @@ fn usual_profiles_read_no_more_than_they_need() {
             (false, false),
         ),
         ("Pod", reading(&["$.spec.a"]), (true, false)),
+        ("Pod", reading(&["cel:containers(object)"]), (true, false)),
         ("Pod", reading(&["$.metadata"]), (false, true)),
         ("Pod", reading(&["$..a"]), (true, true)),
         ("Secret", reading(&["$.metadata.name"]), (false, false)),
