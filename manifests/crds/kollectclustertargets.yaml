@@ -194,7 +194,7 @@ spec:
                 items:
                   properties:
                     gvk:
-                      description: The profile's kind.
+                      description: The profile's kind, or the one of its kinds that this rule is for.
                       properties:
                         group:
                           description: >-

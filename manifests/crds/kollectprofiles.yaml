@@ -38,10 +38,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: What a row holds for each object of one kind.
+        description: What a row holds for each object of one kind or of several.
         properties:
           spec:
-            description: What a row holds for each object of one kind.
+            description: What a row holds for each object of one kind or of several.
             properties:
               attributes:
                 description: >-
@@ -62,7 +62,7 @@ spec:
                         `helm:release.` and a field.
                       type: string
                     type:
-                      description: "`string`, `int`, `number`, `bool`, `list` or `map`. It types Parquet columns, and `list` keeps a single match of a wildcard in an array."
+                      description: "`string`, `int`, `number`, `bool`, `list`, `map` or `quantity`. It types Parquet columns, `list` keeps a single match of a wildcard in an array, and `quantity` turns `250m` into a number."
                       type: string
                   required:
                   - name
@@ -161,7 +161,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               metrics:
-                description: Numeric attributes to sum into Prometheus series.
+                description: Numbers, quantities and bools to sum into Prometheus series.
                 items:
                   properties:
                     labels:
@@ -182,7 +182,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               targetGVK:
-                description: The kind of object to collect.
+                description: The kind of object to collect. Either this or `targetGVKs` is required.
                 properties:
                   group:
                     description: >-
@@ -200,8 +200,6 @@ spec:
                 - version
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-            required:
-            - targetGVK
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::api::{Gvk, ScopeSpec};
+use crate::api::{Gvk, GvkPattern, ScopeSpec};
 
 /// All the valid scopes that apply to one resource. A request must pass every one of them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +18,15 @@ impl Scopes {
     /// Whether a target may collect this kind.
     pub fn allows_gvk(&self, gvk: &Gvk) -> bool {
         self.0.iter().all(|scope| scope.allowed_gvks.is_empty() || scope.allowed_gvks.contains(gvk))
+    }
+
+    /// Whether a target may collect any kind that this pattern matches.
+    pub fn allows_any(&self, pattern: &GvkPattern) -> bool {
+        let fits = |gvk: &Gvk| {
+            pattern.matches_kind(&gvk.group, &gvk.kind) && pattern.matches_version(&gvk.version)
+        };
+        let mut listed = self.0.iter().flat_map(|scope| &scope.allowed_gvks).peekable();
+        listed.peek().is_none() || listed.any(|gvk| fits(gvk) && self.allows_gvk(gvk))
     }
 
     /// Whether some scope names this kind in `allowedGVKs`.

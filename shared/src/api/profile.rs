@@ -1,24 +1,46 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Gvk, enabled};
+use super::{Gvk, GvkPattern, enabled};
 
-/// What a row holds for each object of one kind.
+/// What a row holds for each object of one kind or of several.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProfileSpec {
-    /// The kind of object to collect.
-    #[serde(rename = "targetGVK")]
+    /// The kind of object to collect. Either this or `targetGVKs` is required.
+    #[serde(rename = "targetGVK", default, skip_serializing_if = "Gvk::is_empty")]
     pub target_gvk: Gvk,
+    /// The kinds to collect. No wildcard matches Secrets, Events, Leases, Endpoints, EndpointSlices or Kollect's own kinds.
+    #[serde(rename = "targetGVKs", default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub target_gvks: Vec<GvkPattern>,
+    /// The kinds of `targetGVKs` to leave out.
+    #[serde(rename = "excludedGVKs", default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub excluded_gvks: Vec<GvkPattern>,
+    /// Make a row for each element of a list, instead of one for the object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub for_each: Option<ForEach>,
     /// Values to extract from the redacted object. Required unless `export.mode` is `Resource`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attributes: Vec<Attribute>,
     /// Whether and how the object itself goes into the row.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub export: Option<ExportSpec>,
-    /// Numeric attributes to sum into Prometheus series.
+    /// Numbers, quantities and bools to sum into Prometheus series.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<MetricSpec>,
+}
+
+/// A list whose elements each get a row. CEL sees the element as `item`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ForEach {
+    /// An expression that gives the list, such as `cel:containers(object)` or `$.spec.rules[*]`.
+    pub path: String,
+    /// What tells the rows of an object apart: CEL such as `cel:item.name`, or a JSONPath into the element. Without it, the index.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 /// One named value of a row.
@@ -28,7 +50,7 @@ pub struct Attribute {
     pub name: String,
     /// A JSONPath (`$.a.b`, `{.a.b}`, `.a.b`), `cel:` and an expression, or `helm:release.` and a field.
     pub path: String,
-    /// `string`, `int`, `number`, `bool`, `list` or `map`. It types Parquet columns, and `list` keeps a single match of a wildcard in an array.
+    /// `string`, `int`, `number`, `bool`, `list`, `map` or `quantity`. It types Parquet columns, `list` keeps a single match of a wildcard in an array, and `quantity` turns `250m` into a number.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub r#type: Option<String>,
     /// Leave the key out, instead of writing null, when there is no match.

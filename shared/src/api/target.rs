@@ -32,6 +32,10 @@ pub struct TargetSpec {
     /// Collect only objects that match one of these rules in full.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resource_rules: Vec<ResourceRule>,
+    /// Leave out objects that have a controller, such as the ReplicaSets and Pods of a Deployment.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub skip_owned: bool,
     /// How `kollect.dev/watch` labels count.
     #[serde(default)]
     pub watch_mode: WatchMode,
@@ -47,7 +51,7 @@ pub struct TargetSpec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceRule {
-    /// The profile's kind.
+    /// The profile's kind, or the one of its kinds that this rule is for.
     pub gvk: Gvk,
     /// Labels of the object's namespace.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -17,7 +17,7 @@ mod source;
 
 pub(crate) use self::{
     budget::Budget,
-    cel::Cel,
+    cel::{Cel, Inputs, Item, Role},
     fault::{Failed, Fault},
     helm::{HelmPath, Release},
     jq::Jq,

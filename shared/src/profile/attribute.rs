@@ -1,23 +1,29 @@
 //! Attributes: their admission, and their values.
 
-use super::{CEL_PREFIX, check::Check};
+use super::{
+    check::Check,
+    source::{Source, Subject},
+};
 use crate::{
-    api::{ALLOW_SECRET_EXTRACTION, Attribute, ExportMode, ExportSpec},
-    expression::{Cel, Failed, Fault, HelmPath, Path, Patterns, Pointer, Reach},
+    api::{Attribute, ExportMode, ExportSpec},
+    expression::{Cel, Failed, Role},
     fuel,
-    redact::Node,
+    json::Indexed,
+    quantity::Quantity,
+    redact::{Json, Node},
     row::ValueType,
     suggest::did_you_mean,
 };
 
-const HELM_PREFIX: &str = "helm:";
-pub(super) const TYPES: [(&str, ValueType); 6] = [
+const QUANTITY: &str = "quantity";
+pub(super) const TYPES: [(&str, ValueType); 7] = [
     ("string", ValueType::String),
     ("int", ValueType::Int),
     ("number", ValueType::Number),
     ("bool", ValueType::Bool),
     ("list", ValueType::List),
     ("map", ValueType::Map),
+    (QUANTITY, ValueType::Number),
 ];
 
 #[derive(Debug)]
@@ -25,18 +31,13 @@ pub(super) struct CompiledAttribute {
     pub name: String,
     pub r#type: Option<ValueType>,
     pub optional: bool,
+    is_quantity: bool,
     pub source: Source,
-}
-
-#[derive(Debug)]
-pub(super) enum Source {
-    Path(Path),
-    Cel(Box<Cel>),
-    Helm(HelmPath),
 }
 
 pub(super) fn compile(
     specs: &[Attribute],
+    role: Role,
     export: &ExportSpec,
     check: &mut Check,
 ) -> Vec<CompiledAttribute> {
@@ -58,18 +59,13 @@ pub(super) fn compile(
             check.error("spec.export.as", message);
         }
         let r#type = spec.r#type.as_ref().and_then(|name| value_type(&field, name, check));
-        let field = format!("{field}.path");
-        let Some(source) = check.expression(&field, &spec.path, Source::compile) else { continue };
-        source.check_reach(&field, check);
-        if let Source::Path(path) | Source::Helm(HelmPath(path)) = &source
-            && let Some(doubt) = path.doubt()
-        {
-            check.warn(&field, doubt);
-        }
+        let source = Source::compile(&format!("{field}.path"), &spec.path, role, check);
+        let Some(source) = source else { continue };
         attributes.push(CompiledAttribute {
             name: spec.name.clone(),
             r#type,
             optional: spec.optional,
+            is_quantity: spec.r#type.as_deref() == Some(QUANTITY),
             source,
         });
     }
@@ -90,103 +86,43 @@ fn value_type(field: &str, name: &str, check: &mut Check) -> Option<ValueType> {
     found.map(|(_, r#type)| *r#type)
 }
 
-impl Source {
-    fn compile(source: &str, patterns: &mut Patterns) -> Result<Self, Fault> {
-        if let Some(body) = source.strip_prefix(CEL_PREFIX) {
-            Cel::compile(body, patterns)
-                .map(|cel| Self::Cel(cel.into()))
-                .map_err(|fault| fault.after(CEL_PREFIX.len()))
-        } else if let Some(body) = source.strip_prefix(HELM_PREFIX) {
-            HelmPath::compile(body, patterns)
-                .map(Self::Helm)
-                .map_err(|fault| fault.after(HELM_PREFIX.len()))
-        } else {
-            Path::compile(source, patterns).map(Self::Path).map_err(|fault| {
-                match Cel::compile(source, patterns) {
-                    Ok(_) => Fault::new("is CEL without its prefix; start it with `cel:`"),
-                    Err(_) => fault,
-                }
-            })
-        }
+impl CompiledAttribute {
+    /// Whether it differs between the rows of one object.
+    pub fn uses_item(&self) -> bool {
+        self.source.cel().is_some_and(Cel::uses_item)
     }
 
-    /// A key whose redacted value it tries to read within.
-    pub fn blocked_by(&self, object: Node) -> Option<String> {
-        match self {
-            Self::Path(path) => {
-                Pointer::of(path.leading_names()).blocked_by(object).map(Into::into)
-            }
-            Self::Cel(cel) => cel
-                .reach()
-                .fields()
-                .iter()
-                .find_map(|field| field.blocked_by(object))
-                .map(Into::into),
-            Self::Helm(_) => None,
-        }
-    }
-
-    /// What it can read of the object. None for a path into a Helm release.
-    pub fn reach(&self) -> Option<&Reach> {
-        match self {
-            Self::Path(path) => Some(path.reach()),
-            Self::Cel(cel) => Some(cel.reach()),
-            Self::Helm(_) => None,
-        }
-    }
-
-    fn check_reach(&self, field: &str, check: &mut Check) {
-        let reads = |key| self.reach().is_some_and(|reach| reach.touches(&[key]));
-        match (self, check.gvk.is_secret()) {
-            (Self::Helm(_), false) => {
-                check.error(
-                    field,
-                    "Helm releases are Secrets; set `targetGVK: {version: v1, kind: Secret}`",
-                );
-            }
-            (Self::Helm(path), true) if path.reads_config() => {
-                check.require(ALLOW_SECRET_EXTRACTION, field, "reads the values of a Helm release");
-            }
-            (_, true) if reads("data") || reads("stringData") => {
-                check.require(ALLOW_SECRET_EXTRACTION, field, "can reach a Secret's data");
-            }
-            _ => {}
-        }
+    /// Its value as canonical JSON, or None for no match.
+    pub fn evaluate(&self, subject: Subject) -> Result<Option<String>, Failed> {
+        let json = self.source.evaluate(subject, self.r#type == Some(ValueType::List))?;
+        let Some(text) = json.as_deref().filter(|_| self.is_quantity) else { return Ok(json) };
+        let (value, mut numbers) =
+            (Indexed::parse(text).map_err(|_| no_quantity())?, String::new());
+        write_numbers(Node::public(&value), &mut numbers)?;
+        Ok(Some(numbers))
     }
 }
 
-impl CompiledAttribute {
-    /// Its value as canonical JSON, or None for no match. `release` is the object's Helm release.
-    pub fn evaluate(
-        &self,
-        object: Node,
-        release: Result<Option<Node>, &Failed>,
-    ) -> Result<Option<String>, Failed> {
-        let mut json = String::new();
-        fuel::limit(fuel::PER_EXPRESSION, || match &self.source {
-            Source::Path(path) => self.write_matches(path, object, &mut json),
-            Source::Cel(cel) => cel.write(object, &mut json),
-            Source::Helm(HelmPath(path)) => match release.map_err(Failed::clone)? {
-                Some(release) => self.write_matches(path, release, &mut json),
-                None => Ok(()),
-            },
-        })??;
-        Ok(Some(json).filter(|json| !json.is_empty() && json != "null"))
-    }
+fn no_quantity() -> Failed {
+    Failed::Because("a value is not a quantity".into())
+}
 
-    fn write_matches(&self, path: &Path, root: Node, out: &mut String) -> Result<(), Failed> {
-        match path.select(root)?.as_slice() {
-            [] => {}
-            [only] if path.is_singular() || self.r#type != Some(ValueType::List) => only.write(out),
-            several => {
-                for (index, node) in several.iter().enumerate() {
-                    fuel::spend(1)?;
-                    out.push(if index > 0 { ',' } else { '[' });
-                    node.write(out);
-                }
-                out.push(']');
+/// Appends a quantity as a number, or a list of them as a list of numbers. A marker stays.
+fn write_numbers(node: Node, out: &mut String) -> Result<(), Failed> {
+    fuel::spend(1)?;
+    match node.read() {
+        Json::Text(text) => Quantity::parse(&text).ok_or_else(no_quantity)?.number().write(out),
+        Json::List(list) => {
+            out.push('[');
+            for (index, item) in list.items().enumerate() {
+                out.push_str(if index > 0 { "," } else { "" });
+                write_numbers(item, out)?;
             }
+            out.push(']');
         }
-        Ok(())
+        Json::Null | Json::Number(_) => node.write(out),
+        Json::Map(map) if map.get("redacted").is_some() => node.write(out),
+        Json::Bool(_) | Json::Map(_) => return Err(no_quantity()),
     }
+    Ok(())
 }

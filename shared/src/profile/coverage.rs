@@ -1,10 +1,15 @@
 //! What a profile's attributes and prune rules matched over many objects, for its author.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{
-    CompiledProfile,
     attribute::{CompiledAttribute, TYPES},
+    compiled::CompiledProfile,
+    for_each::Elements,
+    metric::Sample,
 };
 use crate::{expression::Failed, redact::Node, row::ValueType};
 
@@ -13,6 +18,9 @@ use crate::{expression::Failed, redact::Node, row::ValueType};
 pub struct Coverage {
     attributes: BTreeSet<usize>,
     rules: BTreeSet<usize>,
+    /// The metrics that some row added to.
+    series: BTreeSet<Arc<str>>,
+    has_items: bool,
     /// For an attribute, the first type that it had instead of its declared one.
     mismatches: BTreeMap<usize, ValueType>,
     /// For an attribute, a key whose redacted value it tried to read within.
@@ -28,6 +36,8 @@ pub struct Remark {
     pub field: String,
     /// What was seen.
     pub message: String,
+    /// Whether it only says that something optional matched nothing, which its author allows.
+    pub is_optional: bool,
 }
 
 impl Coverage {
@@ -62,6 +72,11 @@ impl Coverage {
         }
     }
 
+    pub(super) fn row(&mut self, has_item: bool, samples: &[Sample]) {
+        self.has_items |= has_item;
+        self.series.extend(samples.iter().map(|sample| sample.series.clone()));
+    }
+
     pub(super) fn rule(&mut self, index: usize, outcome: &Result<Vec<Node>, Failed>) {
         match outcome {
             Ok(nodes) => self.rules.extend(nodes.first().map(|_| index)),
@@ -71,40 +86,55 @@ impl Coverage {
         }
     }
 
-    /// The attributes and prune rules that matched nothing, and the types that did not hold.
+    /// The attributes, metrics and prune rules that matched nothing, and the types that did not hold.
     pub fn remarks(&self, profile: &CompiledProfile) -> Vec<Remark> {
-        let mut remarks = Vec::new();
-        let mut remark = |field, message| remarks.push(Remark { field, message });
-        for (index, attribute) in profile.attributes.iter().enumerate() {
-            let name = &attribute.name;
+        let (program, mut remarks) = (&profile.program, Vec::new());
+        let mut remark =
+            |field, message, is_optional| remarks.push(Remark { field, message, is_optional });
+        if program.elements.is_some() && !self.has_items {
+            remark(Elements::PATH.into(), "gave no element in any object".into(), false);
+        }
+        for (index, attribute) in program.attributes.iter().enumerate() {
+            let (name, field) = (&attribute.name, format!("spec.attributes[{index}].path"));
             if let Some(key) = self.blocked.get(&index) {
                 let fix = "an admin can exempt a key that holds no secret with --keep-keys";
                 remark(
-                    format!("spec.attributes[{index}].path"),
+                    field,
                     format!("`{name}` reads within `{key}`, which is redacted; {fix}"),
+                    false,
                 );
             } else if !self.attributes.contains(&index) {
                 remark(
-                    format!("spec.attributes[{index}].path"),
+                    field,
                     format!("`{name}` matched nothing in any object"),
+                    attribute.optional,
                 );
             }
             if let Some((actual, _)) =
                 TYPES.iter().find(|(_, r#type)| self.mismatches.get(&index) == Some(r#type))
             {
                 let message = format!("does not match a value of `{name}`, whose type is {actual}");
-                remark(format!("spec.attributes[{index}].type"), message);
+                remark(format!("spec.attributes[{index}].type"), message, false);
             }
         }
-        let rules = profile.embedding.iter().flat_map(|embedding| &embedding.rules).enumerate();
+        for (index, metric) in program.metrics.iter().enumerate() {
+            // An attribute that matched nothing has had its own remark.
+            let source = program.attributes.iter().position(|it| it.name == metric.attribute());
+            if !self.series.contains(&metric.name)
+                && source.is_none_or(|it| self.attributes.contains(&it))
+            {
+                let message = "is no number, quantity or bool in any row, so there is no series";
+                remark(format!("spec.metrics[{index}].path"), message.into(), false);
+            }
+        }
+        let rules = program.embedding.iter().flat_map(|embedding| &embedding.rules).enumerate();
         for (index, (field, _)) in rules {
             if let Some((count, cause)) = self.failed_rules.get(&index) {
-                remark(
-                    field.clone(),
-                    format!("failed on {count} of the objects, and removed nothing there: {cause}"),
-                );
+                let message =
+                    format!("failed on {count} of the objects, and removed nothing there: {cause}");
+                remark(field.clone(), message, false);
             } else if !self.rules.contains(&index) {
-                remark(field.clone(), "matched nothing in any object".into());
+                remark(field.clone(), "matched nothing in any object".into(), false);
             }
         }
         remarks

@@ -8,6 +8,7 @@ use crate::{
     expression::Path,
     fuel,
     json::Indexed,
+    quantity::Quantity,
     redact::{Json, Node},
     suggest::did_you_mean,
 };
@@ -31,7 +32,7 @@ pub struct Sample {
 
 #[derive(Debug)]
 pub(super) struct Metric {
-    name: Arc<str>,
+    pub name: Arc<str>,
     value: Field,
     labels: Vec<(Arc<str>, Field)>,
 }
@@ -127,7 +128,7 @@ impl Field {
     }
 }
 
-/// The samples of a row with these attributes. A metric that finds no number has none.
+/// The samples of a row with these attributes. A metric that finds nothing to sum has none.
 pub(super) fn sample(metrics: &[Metric], attributes: &[(&str, String)]) -> Vec<Sample> {
     if metrics.is_empty() {
         return Vec::new();
@@ -141,11 +142,18 @@ pub(super) fn sample(metrics: &[Metric], attributes: &[(&str, String)]) -> Vec<S
 }
 
 impl Metric {
+    /// The attribute that it sums.
+    pub fn attribute(&self) -> &str {
+        &self.value.attribute
+    }
+
     fn sample(&self, row: &BTreeMap<&str, Indexed>) -> Option<Sample> {
         let matches = self.value.select(row).into_iter().take_while(|_| fuel::spend(1).is_ok());
         let numbers = matches.flat_map(|node| node.items().chain([node])).filter_map(|node| {
             match node.read() {
                 Json::Number(number) => Some(number.as_f64()),
+                Json::Text(text) => Quantity::parse(&text).map(|it| it.number().as_f64()),
+                Json::Bool(flag) => Some(u8::from(flag).into()),
                 _ => None,
             }
         });

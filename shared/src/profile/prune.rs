@@ -1,7 +1,6 @@
 //! The object in its row: pruned, and cut down to the included sections.
 
 use super::{
-    Coverage,
     check::Check,
     reads::Reads,
     rule::{self, Rule},
@@ -92,21 +91,20 @@ impl Embedding {
         Some(Self { name: export.r#as.clone(), rules, built_in, include: export.include })
     }
 
-    /// The object as canonical JSON. A rule that fails removes nothing.
+    /// The object as canonical JSON. A rule that fails removes nothing. `observe` is told the
+    /// index and the outcome of each rule.
     ///
     /// If the rules cost too much there is no object, rather than one that holds what should be gone.
     pub fn write(
         &self,
         object: Node,
-        mut coverage: Option<&mut Coverage>,
+        mut observe: impl FnMut(usize, &Result<Vec<Node>, Failed>),
     ) -> Result<String, Failed> {
         let mut omit = Omit::new();
         fuel::limit(fuel::PER_OBJECT, || {
             self.rules.iter().enumerate().try_for_each(|(index, (_, rule))| {
                 let nodes = rule.select(object);
-                if let Some(coverage) = &mut coverage {
-                    coverage.rule(index, &nodes);
-                }
+                observe(index, &nodes);
                 omit.extend(nodes.into_iter().flatten().filter_map(Node::id));
                 fuel::spend(0)
             })

@@ -1,6 +1,6 @@
 //! An author's prune rules, in their four languages.
 
-use super::{Predicate, check::Check};
+use super::{check::Check, predicate::Predicate};
 use crate::{
     api::PruneSpec,
     expression::{Cel, Failed, Fault, Jq, Path, Patterns, Pointer, Reach},

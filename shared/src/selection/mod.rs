@@ -12,7 +12,7 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    api::{LabelSelector, NAMESPACE_WATCH, Reason, TargetSpec, WATCH, WatchMode},
+    api::{Gvk, LabelSelector, NAMESPACE_WATCH, Reason, TargetSpec, WATCH, WatchMode},
     finding::Finding,
     fuel,
     object::Object,
@@ -107,6 +107,25 @@ impl CompiledTarget {
             .fold(Reads::default(), |all, reads| all | reads)
     }
 
+    /// Whether it can select an object of this kind: it has no rules, or one for the kind.
+    pub fn wants_kind(&self, gvk: &Gvk) -> bool {
+        self.rules.is_empty() || (0..self.rules.len()).any(|index| self.is_rule_for(index, gvk))
+    }
+
+    /// Whether it takes the objects of the profile's kind, given that this is cluster-scoped. A
+    /// target that chooses namespaces gets such a kind only by its name, and not from a wildcard.
+    pub fn wants_cluster_scoped(&self, profile: &CompiledProfile) -> bool {
+        let (kinds, Gvk { group, kind, .. }) = (profile.kinds(), profile.gvk());
+        (self.included.is_empty() && self.spec.namespace_selector.is_none())
+            || kinds.named().any(|entry| entry.matches_kind(group, kind))
+    }
+
+    /// A rule's version does not count, since a cluster's preferred one can change.
+    fn is_rule_for(&self, index: usize, gvk: &Gvk) -> bool {
+        let own = &self.spec.resource_rules[index].gvk;
+        own.group == gvk.group && own.kind == gvk.kind
+    }
+
     /// The ServiceAccount of its namespace whose rights limit it. A cluster target has none.
     pub fn account<'a>(&'a self, policy: &'a Policy) -> Option<&'a str> {
         self.home.as_ref()?;
@@ -168,7 +187,9 @@ impl CompiledTarget {
         let labels = LazyCell::new(|| object.labels());
         let matches = |(index, rule): (usize, &Rule)| {
             let of_namespace = rule.namespaces.as_ref().zip(namespace);
-            of_namespace.is_none_or(|(selector, namespace)| selector.matches(&namespace.labels))
+            self.is_rule_for(index, profile.gvk())
+                && of_namespace
+                    .is_none_or(|(selector, namespace)| selector.matches(&namespace.labels))
                 && rule.labels.matches(&labels)
                 && rule.policy.as_ref().is_none_or(|policy| {
                     profile.matches(policy, object).inspect_err(|cause| failed(index, cause))
@@ -178,6 +199,8 @@ impl CompiledTarget {
         let any_rule =
             || fuel::limit(fuel::PER_OBJECT, || self.rules.iter().enumerate().any(matches));
         (self.names.is_empty() || self.names.contains(object.name()))
+            && !(self.spec.skip_owned && object.controller().is_some())
+            && (namespace.is_some() || self.wants_cluster_scoped(profile))
             && self.is_watched(object, namespace)
             && self.spec.label_selector.as_ref().is_none_or(|selector| selector.matches(&labels))
             && (self.rules.is_empty() || any_rule() == Ok(true))

@@ -21,7 +21,7 @@ use crate::{
     api::{ConnectionTestSpec, Gvk, InventorySpec, Kind, Reason, ScopeSpec, SinkSpec},
     fuel,
     policy::Policy,
-    profile::CompiledProfile,
+    profile::{CompiledProfile, Kinds},
     scope::Scopes,
     selection::CompiledTarget,
 };
@@ -42,8 +42,13 @@ pub trait Surroundings {
     fn floor(&self, namespace: Option<&str>) -> Duration {
         self.scopes(namespace).min_export_interval()
     }
-    /// The kind that this profile collects, if the profile exists.
+    /// The `targetGVK` of this profile, if it exists and has one.
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk>;
+    /// The kinds that this profile collects, if it exists. Surroundings that can hold a profile
+    /// with `targetGVKs` override this.
+    fn profile_kinds(&self, namespace: Option<&str>, name: &str) -> Option<Kinds> {
+        self.profile_gvk(namespace, name).map(Kinds::from)
+    }
     /// Whether this sink exists.
     fn has_sink(&self, namespace: &str, name: &str) -> bool;
 }

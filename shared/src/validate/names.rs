@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::Findings;
 use crate::{
-    api::Gvk,
+    api::{Gvk, GvkPattern},
     name::{is_dns_label, is_label_value, is_qualified_name, is_subdomain},
 };
 
@@ -59,27 +59,57 @@ impl Syntax {
     }
 }
 
+const GROUP: Syntax = Syntax {
+    holds: |text| text.is_empty() || is_subdomain(text),
+    rule: "must be what `apiVersion` has before its `/`, such as `apps`",
+};
+
+const VERSION: Syntax = Syntax {
+    holds: is_dns_label,
+    rule: "must be a version such as `v1`; what `apiVersion` has before its `/` goes in `group`",
+};
+
+const KIND: Syntax = Syntax {
+    holds: |text| is_dns_label(&text.to_ascii_lowercase()),
+    rule: "must be a kind such as `Deployment`",
+};
+
 /// Whether a cluster could serve this kind. If not, that is an error below `field`.
 pub(super) fn gvk(field: impl Display, gvk: &Gvk, findings: &mut Findings) -> bool {
-    const GROUP: Syntax = Syntax {
-        holds: |text| text.is_empty() || is_subdomain(text),
-        rule: "must be what `apiVersion` has before its `/`, such as `apps`",
-    };
-    const VERSION: Syntax = Syntax {
-        holds: is_dns_label,
-        rule: "must be a version such as `v1`; what `apiVersion` has before its `/` goes in `group`",
-    };
-    const KIND: Syntax = Syntax {
-        holds: |text| is_dns_label(&text.to_ascii_lowercase()),
-        rule: "must be a kind such as `Deployment`",
-    };
-    if let Some(group) = usual_group(&gvk.kind).filter(|_| gvk.group.is_empty()) {
-        let message = format!("the core group has no {}; write `group: {group}`", gvk.kind);
-        findings.warn(format!("{field}.group"), message);
-    }
+    warn_of_missing_group(&field, &gvk.group, &gvk.kind, findings);
     GROUP.check(format_args!("{field}.group"), &gvk.group, findings)
         & VERSION.check(format_args!("{field}.version"), &gvk.version, findings)
         & KIND.check(format_args!("{field}.kind"), &gvk.kind, findings)
+}
+
+/// The same for a pattern, whose group and kind may each be `*`.
+pub(super) fn gvk_pattern(
+    field: impl Display,
+    pattern: &GvkPattern,
+    findings: &mut Findings,
+) -> bool {
+    let GvkPattern { group, version, kind } = pattern;
+    warn_of_missing_group(&field, group, kind, findings);
+    let mut check = |syntax: Syntax, part: &str, text: &str| {
+        let field = format!("{field}.{part}");
+        match (part, text) {
+            ("version", GvkPattern::ANY) => findings.error(field, "leave it out for any version"),
+            (_, GvkPattern::ANY) => return true,
+            _ if text.contains('*') => findings.error(field, "a wildcard is a `*` on its own"),
+            _ => return syntax.check(field, text, findings),
+        }
+        false
+    };
+    check(GROUP, "group", group)
+        & version.as_ref().is_none_or(|version| check(VERSION, "version", version))
+        & check(KIND, "kind", kind)
+}
+
+fn warn_of_missing_group(field: impl Display, group: &str, kind: &str, findings: &mut Findings) {
+    if let Some(group) = usual_group(kind).filter(|_| group.is_empty()) {
+        let message = format!("the core group has no {kind}; write `group: {group}`");
+        findings.warn(format!("{field}.group"), message);
+    }
 }
 
 /// The groups that are most often forgotten, since `kubectl get` needs none.

@@ -7,8 +7,11 @@ use serde_json::Value;
 use super::{Findings, Surroundings, names};
 use crate::{
     api::{ExportMode, ProfileSpec, Reason},
-    profile::CompiledProfile,
+    profile::{CompiledProfile, Kinds, aims_at_named_only},
 };
+
+/// Every entry is tried on every kind of a cluster.
+const MAX_KINDS: usize = 256;
 
 pub(super) fn compile(
     spec: &ProfileSpec,
@@ -17,10 +20,8 @@ pub(super) fn compile(
     around: &dyn Surroundings,
     findings: &mut Findings,
 ) -> Option<CompiledProfile> {
-    let gvk = &spec.target_gvk;
-    if !names::gvk("spec.targetGVK", gvk, findings) {
-        findings.settle("spec.targetGVK".into());
-    }
+    check_kinds(spec, findings)?;
+    let gvk = &Kinds::of(spec).representative();
     let annotations: BTreeMap<_, _> = (metadata["annotations"].as_object().into_iter().flatten())
         .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
         .collect();
@@ -42,4 +43,56 @@ pub(super) fn compile(
         );
     }
     profile
+}
+
+/// None if there are too many to judge the rest.
+fn check_kinds(spec: &ProfileSpec, findings: &mut Findings) -> Option<()> {
+    let (single, several) = ("spec.targetGVK", "spec.targetGVKs");
+    match (spec.target_gvk.is_empty(), spec.target_gvks.is_empty()) {
+        // What is wrong with a field that was written has been said.
+        (true, true)
+            if findings.is_settled("spec.targetGVK.kind") || findings.is_settled(several) => {}
+        (true, true) => findings.error(single, "is required, unless `targetGVKs` lists the kinds"),
+        (false, false) => {
+            findings.error(several, "is used instead of `targetGVK`; remove one of them")
+        }
+        (false, true) => {
+            if !names::gvk(single, &spec.target_gvk, findings) {
+                findings.settle(single.into());
+            }
+            if !spec.excluded_gvks.is_empty() {
+                findings.error("spec.excludedGVKs", "needs `targetGVKs` instead of `targetGVK`");
+            }
+        }
+        (true, false) => {}
+    }
+    for (field, patterns) in
+        [(several, &spec.target_gvks), ("spec.excludedGVKs", &spec.excluded_gvks)]
+    {
+        if patterns.len() > MAX_KINDS {
+            findings
+                .error(field, format!("has {} entries; the limit is {MAX_KINDS}", patterns.len()));
+            return None;
+        }
+        for (index, pattern) in patterns.iter().enumerate() {
+            names::gvk_pattern(format_args!("{field}[{index}]"), pattern, findings);
+        }
+    }
+    let kinds = Kinds::of(spec);
+    let mut idle = 0;
+    for (index, pattern) in spec.target_gvks.iter().enumerate() {
+        let field = format!("{several}[{index}]");
+        if kinds.excludes(pattern.version.as_deref(), &pattern.group, &pattern.kind) {
+            idle += 1;
+            findings.warn(field, "has no effect, since `excludedGVKs` covers it");
+        } else if aims_at_named_only(pattern) {
+            let message = "no wildcard matches Secrets, Events, Leases, Endpoints, EndpointSlices \
+                           or Kollect's own kinds; name both the group and the kind";
+            findings.warn(field, message);
+        }
+    }
+    if idle > 0 && idle == spec.target_gvks.len() {
+        findings.error("spec.excludedGVKs", "excludes every entry of `targetGVKs`");
+    }
+    Some(())
 }

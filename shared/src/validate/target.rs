@@ -5,7 +5,7 @@ use crate::{
     api::{Gvk, Kind, Reason, ResourceRule, TargetSpec},
     expression::Budget,
     policy::Policy,
-    profile::Predicate,
+    profile::{Kinds, Predicate},
     scope::Scopes,
     selection::CompiledTarget,
 };
@@ -21,9 +21,9 @@ pub(super) fn compile(
     findings: &mut Findings,
 ) -> CompiledTarget {
     let scopes = around.scopes(namespace);
-    let gvk = profile_gvk(&spec.profile_ref, namespace, around, findings);
-    if let Some(gvk) = &gvk {
-        check_kind("spec.profileRef", gvk, &scopes, findings);
+    let kinds = profile_kinds(&spec.profile_ref, namespace, around, findings);
+    if let Some(kinds) = &kinds {
+        check_kinds(kinds, &scopes, findings);
     }
     check_included(&spec.included_namespaces, around.policy(), &scopes, findings);
     names::NAMESPACE.check_all("spec.excludedNamespaces", &spec.excluded_namespaces, findings);
@@ -41,28 +41,45 @@ pub(super) fn compile(
     if let Some(account) = &spec.service_account_name {
         names::RESOURCE.check("spec.serviceAccountName", account, findings);
     }
-    let predicates = compile_rules(&spec.resource_rules, gvk.as_ref(), &scopes, findings);
+    let predicates = compile_rules(&spec.resource_rules, kinds.as_ref(), &scopes, findings);
     CompiledTarget::new(spec, namespace, predicates)
 }
 
-fn profile_gvk(
+fn profile_kinds(
     name: &str,
     namespace: Option<&str>,
     around: &dyn Surroundings,
     findings: &mut Findings,
-) -> Option<Gvk> {
+) -> Option<Kinds> {
     if !names::RESOURCE.check("spec.profileRef", name, findings) {
         return None;
     }
-    let gvk = around.profile_gvk(namespace, name);
-    if gvk.is_none() {
+    let kinds = around.profile_kinds(namespace, name);
+    if kinds.is_none() {
         let profile = match namespace {
             Some(namespace) => format!("{} {name} in {namespace}", Kind::Profile),
             None => format!("{} {name}", Kind::ClusterProfile),
         };
         findings.warn("spec.profileRef", format!("there is no {profile} yet"));
     }
-    gvk
+    kinds
+}
+
+/// Of several kinds, one that a scope forbids holds up no other, and is only a warning.
+fn check_kinds(kinds: &Kinds, scopes: &Scopes, findings: &mut Findings) {
+    let field = "spec.profileRef";
+    if let Some(gvk) = kinds.single() {
+        return check_kind(field, gvk, scopes, findings);
+    }
+    if !kinds.included().iter().any(|entry| scopes.allows_any(entry)) {
+        let message = "none of the profile's kinds is in the allowedGVKs of every scope";
+        return findings.deny(Reason::ScopeGVKDenied, field, message);
+    }
+    for entry in kinds.named().filter(|entry| !scopes.allows_any(entry)) {
+        let message =
+            format!("the kind {entry} is not in the allowedGVKs of every scope, so it is left out");
+        findings.warn(field, message);
+    }
 }
 
 fn check_kind(field: &str, gvk: &Gvk, scopes: &Scopes, findings: &mut Findings) {
@@ -88,10 +105,10 @@ fn check_included(included: &[String], policy: &Policy, scopes: &Scopes, finding
     }
 }
 
-/// Each rule's `matchPolicy`. `gvk` is the profile's, if that exists.
+/// Each rule's `matchPolicy`. `kinds` are the profile's, if that exists.
 fn compile_rules(
     rules: &[ResourceRule],
-    gvk: Option<&Gvk>,
+    kinds: Option<&Kinds>,
     scopes: &Scopes,
     findings: &mut Findings,
 ) -> Vec<Option<Predicate>> {
@@ -103,7 +120,7 @@ fn compile_rules(
     let mut budget = Budget::default();
     let compile = |(index, rule): (usize, &ResourceRule)| {
         let field = format!("spec.resourceRules[{index}]");
-        check_rule(&field, rule, gvk, scopes, findings);
+        check_rule(&field, rule, kinds, scopes, findings);
         Predicate::compile(rule.match_policy.as_ref()?, &mut budget)?
             .map_err(|cause| findings.error(format!("{field}.matchPolicy"), cause))
             .ok()
@@ -114,13 +131,18 @@ fn compile_rules(
 fn check_rule(
     field: &str,
     rule: &ResourceRule,
-    gvk: Option<&Gvk>,
+    kinds: Option<&Kinds>,
     scopes: &Scopes,
     findings: &mut Findings,
 ) {
     let kind_field = format!("{field}.gvk");
-    match (names::gvk(&kind_field, &rule.gvk, findings), gvk) {
-        (true, Some(gvk)) if *gvk != rule.gvk => {
+    let is_foreign = kinds.is_some_and(|kinds| !kinds.may_select(&rule.gvk.group, &rule.gvk.kind));
+    match (names::gvk(&kind_field, &rule.gvk, findings), kinds.map(Kinds::single)) {
+        (true, Some(None)) if is_foreign => {
+            findings
+                .error(kind_field, format!("is {}, which the profile does not collect", rule.gvk));
+        }
+        (true, Some(Some(gvk))) if *gvk != rule.gvk => {
             findings.error(kind_field, format!("is {}, but the profile collects {gvk}", rule.gvk));
         }
         (true, None) => check_kind(&kind_field, &rule.gvk, scopes, findings),

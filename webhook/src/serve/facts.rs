@@ -13,6 +13,7 @@ use futures::future::try_join_all;
 use kollect_shared::{
     api::{Gvk, Kind},
     policy::Policy,
+    profile::Kinds,
     scope::Scopes,
     validate::{Admitted, Surroundings, review},
 };
@@ -20,7 +21,6 @@ use kube::{
     Api, Client,
     api::{DynamicObject, ListParams},
 };
-use serde::Deserialize;
 use serde_json::Value;
 
 /// Enough for an inventory's 20 sinks and its scopes. One that names more is rejected anyway.
@@ -116,8 +116,12 @@ impl Surroundings for Facts<'_> {
     }
 
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk> {
+        self.profile_kinds(namespace, name)?.single().cloned()
+    }
+
+    fn profile_kinds(&self, namespace: Option<&str>, name: &str) -> Option<Kinds> {
         let kind = if namespace.is_some() { Kind::Profile } else { Kind::ClusterProfile };
-        Gvk::deserialize(&self.ask(kind, namespace, Some(name)).first()?["spec"]["targetGVK"]).ok()
+        Kinds::declared(&self.ask(kind, namespace, Some(name)).first()?["spec"])
     }
 
     fn has_sink(&self, namespace: &str, name: &str) -> bool {

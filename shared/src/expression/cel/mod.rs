@@ -1,10 +1,11 @@
-//! CEL over `object`.
+//! CEL over `object`, its namespace, its owner, and an element of it.
 //!
 //! The `cel` crate parses and evaluates. It checks no names and has no cost limit, so the tree is
 //! rewritten before it runs: names are resolved, and each value is paid for before it is used.
 
 mod build;
 mod cost;
+mod inputs;
 mod json;
 mod library;
 mod macros;
@@ -16,4 +17,8 @@ mod rewrite;
 mod value;
 mod view;
 
-pub(crate) use self::program::Cel;
+pub(crate) use self::{
+    inputs::{Inputs, Item},
+    names::Role,
+    program::Cel,
+};

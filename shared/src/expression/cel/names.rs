@@ -4,11 +4,40 @@ use crate::suggest::did_you_mean;
 
 /// The variable that holds the collected object.
 pub(super) const OBJECT: &str = "object";
+/// The variable that holds the object's Namespace.
+pub(super) const NAMESPACE: &str = "namespaceObject";
+/// The variable that holds the object's topmost controller.
+pub(super) const OWNER: &str = "owner";
+/// The variable that holds the element of a profile's `forEach`.
+pub(super) const ITEM: &str = "item";
 /// Followed by its index, the variable that holds a compiled literal pattern.
 pub(super) const PATTERN: &str = "@pattern";
 /// The accumulator of the standard macros. The evaluator knows their steps by their shape, and
 /// appends in place, so it must stay bare.
 pub(super) const ACCUMULATOR: &str = "@result";
+
+/// What an expression is for, which decides its variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// A `matchPolicy` or a prune rule.
+    Predicate,
+    /// The list of a `forEach`.
+    List,
+    /// An attribute of an object.
+    Value,
+    /// An attribute or the key of an element.
+    ItemValue,
+}
+
+impl Role {
+    pub(super) fn variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Predicate | Self::Value => &[OBJECT],
+            Self::List => &[OBJECT, NAMESPACE, OWNER],
+            Self::ItemValue => &[OBJECT, NAMESPACE, OWNER, ITEM],
+        }
+    }
+}
 
 pub(super) const TYPES: [&str; 11] = [
     "bool",

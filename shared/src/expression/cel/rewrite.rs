@@ -14,7 +14,7 @@ use super::{
     cost,
     library::{POD_FIELDS, Regexp},
     macros,
-    names::{self, ACCUMULATOR, OBJECT, PATTERN},
+    names::{self, ACCUMULATOR, ITEM, NAMESPACE, OBJECT, OWNER, PATTERN, Role},
 };
 use crate::{
     expression::{
@@ -39,10 +39,15 @@ pub(super) struct Facts {
     /// The keys that the text names: the only ones that an error may quote.
     pub keys: BTreeSet<String>,
     pub reach: Reach,
+    /// The fields of `namespaceObject` that it names.
+    pub namespace_reach: Reach,
+    pub uses_owner: bool,
+    pub uses_item: bool,
     pub last_tested: Option<Pointer>,
 }
 
 struct Rewriter<'a> {
+    role: Role,
     places: &'a SourceInfo,
     patterns: &'a mut Patterns,
     /// The variables of the enclosing comprehensions.
@@ -53,12 +58,18 @@ struct Rewriter<'a> {
 
 pub(super) fn rewrite(
     tree: &mut IdedExpr,
+    role: Role,
     places: &SourceInfo,
     patterns: &mut Patterns,
 ) -> Result<Facts, Fault> {
     let mut rewriter =
-        Rewriter { places, patterns, scope: Vec::new(), depth: 0, facts: Facts::default() };
-    rewriter.solid(tree)?;
+        Rewriter { role, places, patterns, scope: Vec::new(), depth: 0, facts: Facts::default() };
+    // The elements of a list stay views, so only what attributes read of them is converted.
+    if role == Role::List {
+        rewriter.lazy(tree)?
+    } else {
+        rewriter.solid(tree)?
+    }
     Ok(rewriter.facts)
 }
 
@@ -87,10 +98,16 @@ impl Rewriter<'_> {
 
     /// Rewrites an operand that may be a view.
     fn lazy(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
-        if let Some(keys) = self.field(tree) {
-            self.facts.reach.add(Pointer::of(keys));
-        }
+        self.note(tree, None);
         self.node(tree)
+    }
+
+    /// Notes that the field which `tree` names is read, or only this `part` of it.
+    fn note(&mut self, tree: &IdedExpr, part: Option<&str>) {
+        let Some((root, keys)) = self.field(tree) else { return };
+        let Facts { reach, namespace_reach, .. } = &mut self.facts;
+        let reach = if root == OBJECT { reach } else { namespace_reach };
+        reach.add(Pointer::of(keys.iter().map(String::as_str).chain(part)));
     }
 
     /// Rewrites what is selected from. `object` before a plain key is not read as a whole.
@@ -100,25 +117,26 @@ impl Rewriter<'_> {
 
     /// Rewrites the argument of a function that looks for a pod, and so reads only a few fields.
     fn workload(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
-        if let Some(keys) = self.field(tree) {
-            for field in POD_FIELDS {
-                self.facts.reach.add(Pointer::of(keys.iter().map(String::as_str).chain([field])));
-            }
+        for field in POD_FIELDS {
+            self.note(tree, Some(field));
         }
         self.node(tree)
     }
 
-    /// The keys of `object.a["b"][0]`.
-    fn field(&self, tree: &IdedExpr) -> Option<Vec<String>> {
+    /// The variable and the keys of `object.a["b"][0]`, or of a field of `namespaceObject`.
+    fn field(&self, tree: &IdedExpr) -> Option<(&'static str, Vec<String>)> {
         let (operand, key) = match &tree.expr {
-            Expr::Ident(name) => return (name == OBJECT && !self.binds(name)).then(Vec::new),
+            Expr::Ident(name) => {
+                let root = [OBJECT, NAMESPACE].into_iter().find(|it| it == name && !self.binds(it));
+                return Some((root?, Vec::new()));
+            }
             Expr::Select(select) => (&*select.operand, select.field.clone()),
             Expr::Call(call) => (call.args.first()?, plain_key(call)?),
             _ => return None,
         };
-        let mut keys = self.field(operand)?;
+        let (root, mut keys) = self.field(operand)?;
         keys.push(key);
-        Some(keys)
+        Some((root, keys))
     }
 
     fn node(&mut self, tree: &mut IdedExpr) -> Result<(), Fault> {
@@ -128,7 +146,7 @@ impl Rewriter<'_> {
             return Err(Fault::new("the expression is too deep; split its longest chain"));
         }
         if matches!(&tree.expr, Expr::Select(select) if select.test)
-            && let Some(keys) = self.field(tree)
+            && let Some((OBJECT, keys)) = self.field(tree)
         {
             self.facts.last_tested = Some(Pointer::of(keys));
         }
@@ -145,6 +163,8 @@ impl Rewriter<'_> {
             Expr::Ident(name) if name == ACCUMULATOR => {}
             Expr::Ident(name) => {
                 self.check_variable(name).map_err(|cause| self.fault(tree.id, cause))?;
+                self.facts.uses_owner |= name == OWNER && !self.binds(name);
+                self.facts.uses_item |= name == ITEM && !self.binds(name);
                 *tree = call("@pay", vec![take(tree)]);
             }
             Expr::Select(select) => {
@@ -185,12 +205,26 @@ impl Rewriter<'_> {
     }
 
     fn check_variable(&self, name: &str) -> Result<(), String> {
-        if name == OBJECT || self.binds(name) || names::TYPES.contains(&name) {
+        let variables = self.role.variables();
+        if variables.contains(&name) || self.binds(name) || names::TYPES.contains(&name) {
             return Ok(());
+        }
+        match (name, self.role) {
+            (NAMESPACE | OWNER | ITEM, Role::Predicate) => {
+                return Err(format!(
+                    "`{name}` is for attributes; a predicate sees only `{OBJECT}`"
+                ));
+            }
+            (ITEM, _) => {
+                return Err(format!(
+                    "`{ITEM}` is only in the attributes and the key of a `forEach`"
+                ));
+            }
+            _ => {}
         }
         let bound =
             self.scope.iter().map(String::as_str).filter(|name| !name.starts_with(['@', '#']));
-        Err(match closest(name, bound.chain([OBJECT])) {
+        Err(match closest(name, bound.chain(variables.iter().copied())) {
             Some(known) => format!("unknown variable `{name}`; did you mean `{known}`?"),
             None => format!("unknown variable `{name}`; the collected object is `{OBJECT}`"),
         })

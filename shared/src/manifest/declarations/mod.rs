@@ -4,13 +4,12 @@ mod identify;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use serde::Deserialize;
-
 use self::identify::{Identity, identify};
 use super::{Located, Manifest, Unreadable};
 use crate::{
     api::{Gvk, Kind, Reason, ScopeSpec},
     policy::Policy,
+    profile::Kinds,
     scope::Scopes,
     validate::{self, Admitted, Finding, Findings, Review, Severity, Surroundings},
 };
@@ -42,9 +41,9 @@ pub struct Declarations {
     pub count: usize,
     policy: Policy,
     scopes: BTreeMap<Option<String>, BTreeMap<String, ScopeSpec>>,
-    /// What references can find, with a profile's kind. A rejected resource is here too, so that
+    /// What references can find, with a profile's kinds. A rejected resource is here too, so that
     /// its faults are not echoed by everything that refers to it.
-    known: BTreeMap<Key, Option<Gvk>>,
+    known: BTreeMap<Key, Option<Kinds>>,
 }
 
 type Key = (Kind, Option<String>, String);
@@ -79,9 +78,11 @@ impl Declarations {
 
     fn judge(&mut self, mut resources: Vec<(Key, Manifest)>) {
         for (key, manifest) in &resources {
-            let gvk = manifest.built.root.get("spec").and_then(|spec| spec.get("targetGVK"));
-            let gvk = gvk.and_then(|gvk| Gvk::deserialize(serde_json::to_value(gvk).ok()?).ok());
-            self.known.insert(key.clone(), gvk);
+            let spec = manifest.built.root.get("spec");
+            let field = |name| spec?.get(name).and_then(|it| serde_json::to_value(it).ok());
+            let fields = ["targetGVK", "targetGVKs", "excludedGVKs"].into_iter();
+            let spec = fields.filter_map(|name| Some((name, field(name)?))).collect();
+            self.known.insert(key.clone(), Kinds::declared(&spec));
         }
         // Scopes come first, because they bear on every other verdict.
         resources.sort_by_key(|((kind, ..), _)| !matches!(kind, Kind::Scope | Kind::ClusterScope));
@@ -149,6 +150,10 @@ impl Surroundings for Declarations {
     }
 
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk> {
+        self.profile_kinds(namespace, name)?.single().cloned()
+    }
+
+    fn profile_kinds(&self, namespace: Option<&str>, name: &str) -> Option<Kinds> {
         let kind = if namespace.is_some() { Kind::Profile } else { Kind::ClusterProfile };
         self.known.get(&(kind, namespace.map(Into::into), name.into()))?.clone()
     }

@@ -29,3 +29,12 @@ fn a_redacted_value_becomes_no_label() {
     let extraction = extract(&widget(json!({"count": 1, "token": "hush"})), spec);
     assert_eq!(extraction.samples[0].labels, [("a1".into(), String::new())]);
 }
+
+#[test]
+fn quantities_and_bools_are_summed() {
+    let mut spec = reading(&["$.spec.cpu", "$.spec.ready", "$.spec.paused"]);
+    spec["metrics"] = ["a0", "a1", "a2"].map(|path| json!({"name": path, "path": path})).into();
+    let object = widget(json!({"cpu": ["250m", 2, "many"], "ready": true, "paused": false}));
+    let values: Vec<_> = extract(&object, spec).samples.iter().map(|it| it.value).collect();
+    assert_eq!(values, [2.25, 1.0, 0.0]);
+}

@@ -99,3 +99,22 @@ fn a_backslash_makes_any_sign_part_of_a_key() {
         assert_eq!(evaluate(&object, &format!(".spec.{key}")), Ok(json!(value)), "{key}");
     }
 }
+
+#[test]
+fn the_type_quantity_gives_numbers() {
+    let spec = json!({"attributes": [{"name": "a", "path": "$.spec", "type": "quantity"}]});
+    for (given, expected, failures) in [
+        (json!("250m"), json!(0.25), 0),
+        (json!("1.5Gi"), json!(1_610_612_736), 0),
+        (json!(["2Ki", 0.5]), json!([2048, 0.5]), 0),
+        (json!(null), json!(null), 0),
+        (json!("plenty"), json!(null), 1),
+        (json!(true), json!(null), 1),
+    ] {
+        let extraction = extract(&widget(given), spec.clone());
+        assert_eq!(
+            (&attributes(&extraction)["a"], extraction.failures.len()),
+            (&expected, failures)
+        );
+    }
+}
