@@ -3,16 +3,18 @@
 use std::{
     io,
     sync::{Arc, Mutex, PoisonError},
+    time::Instant,
 };
 
 use anyhow::Result;
 use axum::{
+    Json,
     body::{Body, to_bytes},
     extract::{Request, State},
     response::{IntoResponse, Response},
 };
 use futures::stream;
-use http::{StatusCode, header};
+use http::{HeaderMap, StatusCode, header};
 use serde_json::json;
 use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
 
@@ -25,6 +27,10 @@ pub struct Call {
     pub method: String,
     /// The path and the query.
     pub uri: String,
+    /// Its `Accept` header.
+    pub accept: String,
+    /// When it arrived.
+    pub at: Instant,
 }
 
 impl Call {
@@ -38,7 +44,8 @@ impl Call {
         self.reads(resource) && self.uri.contains("watch=true")
     }
 
-    fn reads(&self, resource: &str) -> bool {
+    /// Whether it lists or watches this resource.
+    pub fn reads(&self, resource: &str) -> bool {
         self.method == "GET" && self.uri.contains(&format!("/{resource}?"))
     }
 }
@@ -50,6 +57,8 @@ pub enum Spoil {
     Hold,
     /// It is answered with this status code.
     Answer(u16),
+    /// It is answered with 429, and a `Retry-After` of this many seconds.
+    Throttle(u64),
     /// Its answer breaks off after this many bytes.
     BreakAfter(usize),
     /// The watch opens and ends with a 410 event, as one from too old a resource version does.
@@ -121,7 +130,13 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
 
 async fn forward(shared: &Shared, request: Request) -> Result<Response> {
     let (mut head, body) = request.into_parts();
-    let call = Call { method: head.method.to_string(), uri: head.uri.to_string() };
+    let accept = head.headers.get(header::ACCEPT).map(|it| it.to_str()).transpose()?;
+    let call = Call {
+        method: head.method.to_string(),
+        uri: head.uri.to_string(),
+        accept: accept.unwrap_or_default().into(),
+        at: Instant::now(),
+    };
     shared.calls.lock().unwrap_or_else(PoisonError::into_inner).push(call.clone());
     let mut spoil = None;
     let is_decided = |rule: &Rule| {
@@ -132,6 +147,15 @@ async fn forward(shared: &Shared, request: Request) -> Result<Response> {
     let mut limit = usize::MAX;
     match spoil {
         Some(Spoil::Answer(code)) => return Ok((StatusCode::from_u16(code)?, "{}").into_response()),
+        Some(Spoil::Throttle(seconds)) => {
+            let status = json!({
+                "apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 429,
+                "reason": "TooManyRequests", "message": "Too many requests, please try again later.",
+                "details": {"retryAfterSeconds": seconds},
+            });
+            let headers = [(header::RETRY_AFTER, seconds.to_string())];
+            return Ok((StatusCode::TOO_MANY_REQUESTS, headers, Json(status)).into_response());
+        }
         Some(Spoil::BreakAfter(bytes)) => limit = bytes,
         Some(Spoil::Expire) => {
             let event = json!({"type": "ERROR", "object": {"code": 410, "reason": "Expired"}});
@@ -144,6 +168,10 @@ async fn forward(shared: &Shared, request: Request) -> Result<Response> {
     let answer =
         request.headers(head.headers).body(to_bytes(body, usize::MAX).await?).send().await?;
     let status = answer.status();
+    let headers: HeaderMap = [header::CONTENT_TYPE, header::CONTENT_ENCODING, header::RETRY_AFTER]
+        .into_iter()
+        .filter_map(|name| Some((name.clone(), answer.headers().get(name)?.clone())))
+        .collect();
     let chunks = stream::try_unfold((answer, limit), |(mut answer, left)| async move {
         if left == 0 {
             // What was passed on must leave before the connection breaks.
@@ -157,5 +185,5 @@ async fn forward(shared: &Shared, request: Request) -> Result<Response> {
         let left = left - chunk.len();
         Ok(Some((chunk, (answer, left))))
     });
-    Ok((status, Body::from_stream(chunks)).into_response())
+    Ok((status, headers, Body::from_stream(chunks)).into_response())
 }

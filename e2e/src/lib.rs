@@ -11,6 +11,7 @@ mod ca;
 mod cluster;
 pub mod events;
 mod files;
+pub mod fixtures;
 pub mod git;
 pub mod minio;
 mod otlp;
@@ -23,6 +24,7 @@ mod proxy;
 mod scrape;
 mod scratch;
 pub mod tools;
+pub mod usage;
 
 pub use self::{
     api_proxy::{ApiProxy, Call, Spoil},

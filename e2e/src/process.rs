@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, kill_process_group, prlimit};
 use tokio::net::TcpStream;
 
 use crate::{eventually, scratch_dir, unprivileged};
@@ -116,6 +116,13 @@ impl Process {
         let mut group = self.group();
         ensure!(group.child.try_wait()?.is_none(), "{} is not running", self.launch.name);
         Ok(kill_process(Pid::from_child(&group.child), signal)?)
+    }
+
+    /// Lets it have no more than this many file descriptors, until it is restarted.
+    pub fn limit_descriptors(&self, limit: u64) -> Result<()> {
+        let limit = Rlimit { current: Some(limit), maximum: Some(limit) };
+        prlimit(Some(Pid::from_child(&self.group().child)), Resource::Nofile, limit)?;
+        Ok(())
     }
 
     /// Ends it and its children with SIGKILL.

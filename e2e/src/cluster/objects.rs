@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
 use kube::{
     Api,
     api::{ApiResource, DeleteParams, DynamicObject, Patch, PatchParams},
@@ -25,6 +26,8 @@ const USUAL_VERSIONS: [&str; 7] = [
     "admissionregistration.k8s.io/v1",
     "apiextensions.k8s.io/v1",
 ];
+
+const CREATES_AT_ONCE: usize = 16;
 
 /// The kinds discovered so far, by name.
 pub(super) type Kinds = Mutex<HashMap<String, (ApiResource, Scope)>>;
@@ -63,6 +66,23 @@ impl Cluster {
     /// [`Self::apply_json`] through admission, storing nothing.
     pub async fn dry_run(&self, namespace: &str, object: &Value) -> Result<Value> {
         self.send(namespace, object, PatchParams::apply("e2e").force().dry_run()).await
+    }
+
+    /// Creates many objects, several at a time, so none may depend on another. Each names its own
+    /// namespace.
+    pub async fn create_all(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        let create = async |object: Value| {
+            let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            let (version, kind) = ([text("/apiVersion")], text("/kind"));
+            let namespace = text("/metadata/namespace");
+            let api = eventually(kind, || self.discover(&version, kind, namespace)).await?;
+            let request = http::Request::post(api.resource_url())
+                .header("content-type", "application/json")
+                .body(object.to_string().into_bytes())?;
+            let created = self.client.request_text(request).await.map(drop);
+            created.with_context(|| format!("cannot create {kind} {}", text("/metadata/name")))
+        };
+        stream::iter(objects).map(create).buffer_unordered(CREATES_AT_ONCE).try_collect().await
     }
 
     /// Writes an object into etcd, as restoring a backup would. Unlike one that is applied, it keeps

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::SocketAddr, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgConnection, Row, postgres::PgRow};
 use tokio::sync::Mutex;
@@ -106,6 +106,21 @@ impl Database {
     /// The inventory's row in `inventory_exports`, as a JSON object.
     pub async fn export(&self, place: &Place) -> Result<Option<Value>> {
         Ok(self.select("to_jsonb(t)", "inventory_exports", place, "").await?.pop())
+    }
+
+    /// The value of an aggregate, such as `count(*)`, over `inventory`; 0 while there is no table.
+    pub async fn count(&self, aggregate: &str) -> Result<usize> {
+        if self.sql("SELECT WHERE to_regclass('inventory') IS NOT NULL").await?.is_empty() {
+            return Ok(0);
+        }
+        let rows = self.sql(&format!("SELECT {aggregate} FROM inventory")).await?;
+        Ok(rows.first().context("it is no aggregate")?.try_get::<i64, _>(0)?.try_into()?)
+    }
+
+    /// How many connections the role has open.
+    pub async fn connections(&self) -> Result<usize> {
+        let query = format!("SELECT FROM pg_stat_activity WHERE usename = '{}'", self.name);
+        Ok(self.sql(&query).await?.len())
     }
 
     /// Every write to a table of rows so far, in order, those of [`Self::sql`] too.

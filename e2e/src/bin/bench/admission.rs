@@ -14,7 +14,7 @@ use http::{Request, header};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
-use kollect_e2e::trusting;
+use kollect_e2e::{trusting, usage::{millis, peak_memory}};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -23,7 +23,6 @@ use crate::{
     profiles,
     report::{Baseline, Figure, Report, Target},
     scene::Scene,
-    usage::{millis, peak_memory},
 };
 
 const HOST: &str = "kollect-webhook.kollect-system.svc";

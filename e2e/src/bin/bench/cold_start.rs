@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use http::Request;
 use http_body_util::BodyExt;
+use kollect_e2e::usage::{children_cpu, cpu, millis};
 use kube::client::Body;
 use sqlx::Row;
 use tokio::time::{sleep, timeout};
@@ -13,7 +14,6 @@ use crate::{
     profiles,
     report::{Baseline, Figure, Report, Target},
     scene::{DEPLOYMENTS, PATIENCE, Scene},
-    usage::{children_cpu, cpu, millis},
 };
 
 /// Often enough for a figure of about a second, and seldom enough to leave it the processors.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use kollect_e2e::{
+use kollect_e2e::{usage::{cpu, millis}, 
     Backend,
     events::{Kafka, Nats},
 };
@@ -14,7 +14,6 @@ use crate::{
     profiles,
     report::{Baseline, Figure, Report, Target},
     scene::{Scene, Sink, exports},
-    usage::{cpu, millis},
 };
 
 const CHANGES: usize = 300;

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kollect_e2e::{
+use kollect_e2e::{usage::millis, 
     PATIENCE,
     git::{HttpServer, git},
     scratch_dir, tools,
@@ -24,7 +24,6 @@ use crate::{
     profiles,
     report::{Baseline, Figure, Report, Target},
     scene::{Scene, Sink},
-    usage::millis,
 };
 
 const CHANGES_PER_ROUND: usize = 4;

@@ -5,7 +5,7 @@ use std::{collections::HashMap, pin::pin, time::Instant};
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
 use http::Request;
-use kollect_e2e::PATIENCE;
+use kollect_e2e::{PATIENCE, usage::millis};
 use kube::core::{ObjectMeta, WatchEvent};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,7 +16,6 @@ use crate::{
     profiles,
     report::{Baseline, Figure, Report, Target},
     scene::{DEPLOYMENTS, Scene},
-    usage::millis,
 };
 
 const CHANGES: usize = 1000;

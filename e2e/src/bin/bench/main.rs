@@ -12,7 +12,6 @@ mod per_object;
 mod profiles;
 mod report;
 mod scene;
-mod usage;
 
 use std::time::Instant;
 

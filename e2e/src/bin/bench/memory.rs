@@ -4,14 +4,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use kollect_e2e::{ApiProxy, Spoil, eventually_within};
+use kollect_e2e::{usage::peak_memory, ApiProxy, Spoil, eventually_within};
 use serde_json::{Value, json};
 
 use crate::{
     USUAL, profiles,
     report::{Figure, Report, Target},
     scene::{PATIENCE, Scene},
-    usage::peak_memory,
 };
 
 const RELISTS: usize = 3;
