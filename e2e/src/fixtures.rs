@@ -60,7 +60,12 @@ pub fn sink(namespace: &str, database: &Database) -> [Value; 2] {
 }
 
 /// A Role with one rule, and its binding to a ServiceAccount that is named with its namespace.
-pub fn grant(namespace: &str, name: &str, (home, account): (&str, &str), rule: Value) -> [Value; 2] {
+pub fn grant(
+    namespace: &str,
+    name: &str,
+    (home, account): (&str, &str),
+    rule: Value,
+) -> [Value; 2] {
     let binding = json!({
         "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
         "subjects": [{"kind": "ServiceAccount", "namespace": home, "name": account}],
@@ -137,8 +142,12 @@ impl Cluster {
     /// How many resources of a kind are `Ready`.
     pub async fn count_ready(&self, kind: &str) -> Result<usize> {
         let resources = self.api(kind, "").await?.list(&Default::default()).await?;
-        let conditions = resources.iter().filter_map(|it| it.data["status"]["conditions"].as_array());
-        Ok(conditions.flatten().filter(|it| it["type"] == "Ready" && it["status"] == "True").count())
+        let conditions =
+            resources.iter().filter_map(|it| it.data["status"]["conditions"].as_array());
+        Ok(conditions
+            .flatten()
+            .filter(|it| it["type"] == "Ready" && it["status"] == "True")
+            .count())
     }
 }
 
@@ -154,13 +163,19 @@ fn tenant_objects(name: &str, database: &Database, interval: &str) -> Vec<Value>
     let mut objects = vec![
         object("v1", "ServiceAccount", name, TENANT_ACCOUNT, json!({})),
         resource("Profile", name, "images", images),
-        resource("Target", name, "apps", json!({"profileRef": "images", "includedNamespaces": [name]})),
+        resource(
+            "Target",
+            name,
+            "apps",
+            json!({"profileRef": "images", "includedNamespaces": [name]}),
+        ),
         resource("Inventory", name, "apps", inventory),
     ];
     objects.extend(sink(name, database));
     objects.extend(grant(name, "credentials", (SYSTEM, "kollect-collector"), secret));
     objects.extend(grant(name, "workloads", (name, TENANT_ACCOUNT), workloads));
-    objects.extend((0..ROWS_PER_TENANT).map(|at| deployment(name, &format!("app-{at}"), json!({}))));
+    objects
+        .extend((0..ROWS_PER_TENANT).map(|at| deployment(name, &format!("app-{at}"), json!({}))));
     objects
 }
 

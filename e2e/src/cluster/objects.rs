@@ -72,7 +72,8 @@ impl Cluster {
     /// namespace.
     pub async fn create_all(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
         let create = async |object: Value| {
-            let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+            let text =
+                |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
             let (version, kind) = ([text("/apiVersion")], text("/kind"));
             let namespace = text("/metadata/namespace");
             let api = eventually(kind, || self.discover(&version, kind, namespace)).await?;

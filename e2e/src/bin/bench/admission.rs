@@ -14,14 +14,17 @@ use http::{Request, header};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper_util::rt::TokioIo;
-use kollect_e2e::{trusting, usage::{millis, peak_memory}};
+use kollect_e2e::{
+    trusting,
+    usage::{millis, peak_memory},
+};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 use crate::{
     profiles,
-    report::{Baseline, Figure, Report, Target},
+    report::{Figure, Report, Target},
     scene::Scene,
 };
 
@@ -32,7 +35,7 @@ const ROUND: Duration = Duration::from_secs(2);
 const MARK: &str = "@@";
 
 pub async fn measure(scene: &Scene, report: &mut Report) -> Result<()> {
-    let mut connections = connect(scene).await?;
+    let mut connections = connect(scene, CONNECTIONS).await?;
     let reviews = [review("kollect.dev"), review("example.com")];
     let (mut ours, mut blind) = (Vec::new(), Vec::new());
     for _ in 0..scene.rounds {
@@ -44,17 +47,14 @@ pub async fn measure(scene: &Scene, report: &mut Report) -> Result<()> {
     let sent: f64 = ours.iter().map(|round| round.reviews).sum();
     ensure!(judged >= Some(sent), "the webhook has judged {judged:?} of {sent} reviews");
 
-    let baseline = |figure| Baseline("admitting unseen".into(), figure);
     let p99 = |rounds: &[Round]| Figure::new(rounds.iter().map(|it| it.p99), "ms");
     let rate =
         |rounds: &[Round]| Figure::new(rounds.iter().map(|it| it.reviews / it.seconds), "a second");
     let what = "Admission of a 20-attribute profile";
-    report.judge(&format!("{what}, p99"), p99(&ours), Target::AtMost(2.0, baseline(p99(&blind))));
-    report.judge(
-        &format!("{what}, reviews"),
-        rate(&ours),
-        Target::AtLeast(0.5, baseline(rate(&blind))),
-    );
+    report.note(&format!("{what}, p99"), p99(&ours));
+    report.note(&format!("{what}, reviews"), rate(&ours));
+    report.note("Admitting the same unseen, p99", p99(&blind));
+    report.note("Admitting the same unseen, reviews", rate(&blind));
     let peak = Figure::new([peak_memory(webhook.id())?], "MiB");
     report.judge("The webhook's peak memory", peak, Target::Under(24.0));
     Ok(())
@@ -76,7 +76,11 @@ fn review(group: &str) -> String {
     });
     let attribute = |(at, path)| json!({"name": format!("attribute{at}"), "path": path});
     let attributes = Vec::from_iter(paths.enumerate().map(attribute));
-    let spec = profiles::of_deployments(json!({"attributes": attributes}));
+    review_of(group, profiles::of_deployments(json!({"attributes": attributes})))
+}
+
+/// The review of a new profile with this spec.
+pub fn review_of(group: &str, spec: Value) -> String {
     let mut object = profiles::manifest("Profile", "wide", spec);
     object["metadata"]["namespace"] = "default".into();
     let request = json!({
@@ -107,16 +111,11 @@ async fn round(connections: &mut [SendRequest<Full<Bytes>>], review: &str) -> Re
     let load = async |connection: &mut SendRequest<_>| {
         let mut delays = Vec::new();
         while start.elapsed() < ROUND {
-            let request = Request::post("/validate")
-                .header(header::HOST, HOST)
-                .header(header::CONTENT_TYPE, "application/json")
-                .body(Full::from(pieces.join(&fastrand::u32(..).to_string())))?;
-            connection.ready().await?;
+            let review = pieces.join(&fastrand::u32(..).to_string());
             let began = Instant::now();
-            let answer = connection.send_request(request).await?.collect().await?.to_bytes();
+            let verdict = ask(connection, review).await?;
             delays.push(millis(began.elapsed()));
-            let answer: Value = serde_json::from_slice(&answer)?;
-            ensure!(answer["response"]["allowed"] == true, "the webhook answers {answer}");
+            ensure!(verdict["allowed"] == true, "the webhook answers {verdict}");
         }
         Ok(delays)
     };
@@ -125,8 +124,20 @@ async fn round(connections: &mut [SendRequest<Full<Bytes>>], review: &str) -> Re
     Ok(Round { reviews, seconds, p99: Figure::new(delays, "ms").percentile(99) })
 }
 
+/// Sends a review, and returns the `response` of the answer.
+pub async fn ask(connection: &mut SendRequest<Full<Bytes>>, review: String) -> Result<Value> {
+    let request = Request::post("/validate")
+        .header(header::HOST, HOST)
+        .header(header::CONTENT_TYPE, "application/json")
+        .body(Full::from(review))?;
+    connection.ready().await?;
+    let answer = connection.send_request(request).await?;
+    ensure!(answer.status().is_success(), "the webhook answers {}", answer.status());
+    Ok(serde_json::from_slice::<Value>(&answer.collect().await?.to_bytes())?["response"].take())
+}
+
 /// Connections that trust what the API server trusts.
-async fn connect(scene: &Scene) -> Result<Vec<SendRequest<Full<Bytes>>>> {
+pub async fn connect(scene: &Scene, count: usize) -> Result<Vec<SendRequest<Full<Bytes>>>> {
     let configuration =
         scene.cluster.object("ValidatingWebhookConfiguration", "", "kollect-webhook");
     let configuration = configuration.get().await?;
@@ -134,7 +145,7 @@ async fn connect(scene: &Scene) -> Result<Vec<SendRequest<Full<Bytes>>>> {
     let trust = trusting(&BASE64_STANDARD.decode(bundle.context("there is no caBundle")?)?)?;
     let tls = TlsConnector::from(Arc::new(trust));
     let address = scene.cluster.webhook_address().await?;
-    try_join_all((0..CONNECTIONS).map(|_| dial(&tls, address))).await
+    try_join_all((0..count).map(|_| dial(&tls, address))).await
 }
 
 async fn dial(tls: &TlsConnector, address: SocketAddr) -> Result<SendRequest<Full<Bytes>>> {

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use kollect_e2e::{usage::{cpu, millis}, 
+use kollect_e2e::{
     Backend,
     events::{Kafka, Nats},
+    usage::{cpu, millis},
 };
 use serde_json::json;
 use tokio::time::sleep;

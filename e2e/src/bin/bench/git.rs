@@ -9,10 +9,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use kollect_e2e::{usage::millis, 
+use kollect_e2e::{
     PATIENCE,
     git::{HttpServer, git},
     scratch_dir, tools,
+    usage::millis,
 };
 use serde_json::json;
 use tokio::{

@@ -4,7 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, ensure};
 use futures::TryStreamExt;
-use kollect_e2e::{usage::peak_memory, ApiProxy, Spoil, eventually_within};
+use kollect_e2e::{
+    ApiProxy, Spoil, eventually_within,
+    usage::{cpu, millis, peak_memory},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -16,24 +19,52 @@ use crate::{
 const RELISTS: usize = 3;
 
 pub async fn measure(scene: &Scene, rounds: usize, report: &mut Report) -> Result<()> {
-    let limit = if scene.objects <= USUAL { 64.0 } else { 384.0 };
-    let what = format!("Peak memory, {} objects", scene.size());
-    let figure = peaks(scene, rounds, profiles::attributes()).await?;
-    report.judge(&what, figure, Target::Under(limit));
-
-    let figure = peaks(scene, rounds, profiles::resource(json!({}))).await?;
-    let rows = row_mebibytes(scene).await?;
-    let what = format!("{what}, `Resource` mode with {rows:.0} MiB of rows");
-    report.judge(&what, figure, Target::Under(limit + rows));
+    let what = |what| format!("{} Deployments: {what}", scene.size());
+    let runs = runs(scene, rounds, profiles::attributes()).await?;
+    let figure = |of: fn(&Run) -> f64, unit| Figure::new(runs.iter().map(of), unit);
+    let (start, relists) = if scene.objects <= USUAL { (45.0, 64.0) } else { (160.0, 160.0) };
+    report.judge(
+        &what("peak memory of a start"),
+        figure(|it| it.start, "MiB"),
+        Target::UpTo(start),
+    );
+    let peak = figure(|it| it.relists, "MiB");
+    report.judge(&what("peak memory after three more lists"), peak, Target::UpTo(relists));
+    report.note(&what("CPU of a start, for each"), figure(|it| it.micros_per_object, "µs"));
     Ok(())
 }
 
-async fn peaks(scene: &Scene, rounds: usize, profile: Value) -> Result<Figure> {
-    let mut peaks = Vec::new();
+/// The rows are whole objects, and count on top of what [`measure`] allows.
+pub async fn resource_mode(scene: &Scene, rounds: usize, report: &mut Report) -> Result<()> {
+    let runs = runs(scene, rounds, profiles::resource(json!({}))).await?;
+    let rows = row_mebibytes(scene).await?;
+    let limit = if scene.objects <= USUAL { 64.0 } else { 384.0 };
+    report.judge(
+        &format!(
+            "{} Deployments, `Resource` mode with {rows:.0} MiB of rows: peak memory",
+            scene.size()
+        ),
+        Figure::new(runs.iter().map(|it| it.relists), "MiB"),
+        Target::Under(limit + rows),
+    );
+    Ok(())
+}
+
+/// The peaks of one collector, in MiB, and the CPU of its start.
+struct Run {
+    start: f64,
+    relists: f64,
+    micros_per_object: f64,
+}
+
+async fn runs(scene: &Scene, rounds: usize, profile: Value) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
     for _ in 0..rounds {
         scene.declare(profile.clone(), scene.postgres()).await?;
         let proxy = ApiProxy::start(&scene.cluster).await?;
         let collector = scene.collect(scene.cluster.collector().server(proxy.url())).await?;
+        let start = peak_memory(collector.id())?;
+        let micros_per_object = millis(cpu(collector.id())?) * 1e3 / scene.objects as f64;
 
         // The next watches hear that their position has expired, and each time a list follows.
         let watches = || proxy.calls(|call| call.watches("deployments")).len();
@@ -51,10 +82,10 @@ async fn peaks(scene: &Scene, rounds: usize, profile: Value) -> Result<Figure> {
         relisted.await?;
         let lists = collector.metrics().await?.value("kollect_lists_total", &[]);
         ensure!(lists > Some(RELISTS as f64), "there were only {lists:?} lists");
-        peaks.push(peak_memory(collector.id())?);
+        runs.push(Run { start, relists: peak_memory(collector.id())?, micros_per_object });
         scene.stop(collector).await?;
     }
-    Ok(Figure::new(peaks, "MiB"))
+    Ok(runs)
 }
 
 /// The size of the table's rows as compact JSON.

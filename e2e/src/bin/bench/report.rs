@@ -16,6 +16,11 @@ impl Figure {
         Self { sorted, unit }
     }
 
+    /// A figure that is taken once.
+    pub fn one(value: f64, unit: &'static str) -> Self {
+        Self::new([value], unit)
+    }
+
     pub fn median(&self) -> f64 {
         let upper = self.sorted.get(self.sorted.len() / 2).unwrap_or(&f64::NAN);
         (self.percentile(50) + upper) / 2.0
@@ -31,7 +36,7 @@ impl Figure {
 /// The median, and in brackets the least and the greatest value.
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", digits(self.median()), self.unit)?;
+        f.write_str(&amount(self.median(), self.unit))?;
         match self.sorted[..] {
             [least, .., most] => write!(f, " ({}–{})", digits(least), digits(most)),
             _ => Ok(()),
@@ -43,10 +48,10 @@ impl fmt::Display for Figure {
 pub enum Target {
     /// At most this many times the baseline's.
     AtMost(f64, Baseline),
-    /// At least this many times the baseline's.
-    AtLeast(f64, Baseline),
     /// Less than this, in its own unit.
     Under(f64),
+    /// No more than this, in its own unit.
+    UpTo(f64),
 }
 
 /// What a baseline is called, and its figure.
@@ -95,12 +100,19 @@ fn verdict(figure: &Figure, target: &Target) -> String {
     let cells = |it: &Baseline| format!("{}: {} | {}", it.0, it.1, digits(ratio(it)));
     let (cells, is_met) = match target {
         Target::AtMost(most, it) => (format!("{} | ≤ {most}", cells(it)), ratio(it) <= *most),
-        Target::AtLeast(least, it) => (format!("{} | ≥ {least}", cells(it)), ratio(it) >= *least),
         Target::Under(limit) => {
-            (format!("| | < {} {}", digits(*limit), figure.unit), figure.median() < *limit)
+            (format!("| | < {}", amount(*limit, figure.unit)), figure.median() < *limit)
+        }
+        Target::UpTo(limit) => {
+            (format!("| | ≤ {}", amount(*limit, figure.unit)), figure.median() <= *limit)
         }
     };
     format!("{cells} | {}", if is_met { "yes" } else { "**no**" })
+}
+
+/// A value with its unit, which a count does not have.
+fn amount(value: f64, unit: &str) -> String {
+    format!("{} {unit}", digits(value)).trim_end().into()
 }
 
 /// Three significant digits, or all of a larger whole number.
@@ -140,7 +152,7 @@ mod tests {
         assert_eq!(of(&[2.5], Target::AtMost(1.3, list())), "list: 2 s | 1.25 | ≤ 1.3 | yes");
         for (values, target) in [
             (&[2.7][..], Target::AtMost(1.3, list())),
-            (&[0.9], Target::AtLeast(0.5, list())),
+            (&[1.1], Target::UpTo(1.0)),
             (&[1.0], Target::Under(1.0)),
             (&[], Target::Under(1.0)),
         ] {

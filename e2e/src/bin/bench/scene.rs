@@ -48,7 +48,7 @@ pub struct Sink(pub Value, pub BTreeMap<String, String>);
 impl Scene {
     /// Postgres has its stock settings, so it waits for the disk.
     pub async fn start(rounds: usize) -> Result<Self> {
-        let cluster = Cluster::lease().await?;
+        let cluster = Cluster::lease().await?.for_good();
         let database = Database::unaudited(Postgres::start_with(&[]).await?).await?;
         Ok(Self { cluster, database, objects: 0, rounds, changes: AtomicUsize::new(0) })
     }
