@@ -23,5 +23,6 @@ pub mod schema;
 pub mod scope;
 pub mod selection;
 mod suggest;
+mod syntax;
 pub mod telemetry;
 pub mod validate;

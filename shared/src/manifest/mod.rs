@@ -2,18 +2,12 @@
 //!
 //! Reading is streamed: a file, or a list within one, costs the memory of its largest object.
 
-mod build;
 mod declarations;
 mod files;
-mod json;
 mod judging;
 mod located;
-mod node;
-mod scalar;
 #[cfg(test)]
 mod tests;
-mod text;
-mod yaml;
 
 use std::{
     io::{self, Read},
@@ -23,10 +17,6 @@ use std::{
 
 use serde_json::Value;
 
-use self::{
-    build::{Builder, Built},
-    text::Text,
-};
 pub use self::{
     declarations::{Declarations, Declared},
     files::Unreadable,
@@ -35,6 +25,7 @@ pub use self::{
 };
 use crate::{
     api::Gvk,
+    syntax::{self, Document, Lists, ReadError},
     validate::{Finding, Severity},
 };
 
@@ -45,19 +36,7 @@ pub struct Manifest {
     pub file: Arc<str>,
     /// Whether that file only happened to be in a folder.
     is_incidental: bool,
-    built: Built,
-}
-
-/// Why a file was not read to its end.
-enum Stop {
-    Io(io::Error),
-    Invalid { line: usize, cause: String },
-}
-
-impl Stop {
-    fn at(line: usize, cause: impl Into<String>) -> Self {
-        Self::Invalid { line, cause: cause.into() }
-    }
+    document: Document,
 }
 
 /// Hands each manifest in these files and folders to `visit`. The path `-` is standard input.
@@ -90,16 +69,11 @@ fn read_one(
     bytes: &mut dyn Read,
     visit: &mut dyn FnMut(Result<Manifest, Located>),
 ) -> io::Result<()> {
-    let mut emit = |built| visit(Ok(Manifest { file: file.clone(), is_incidental, built }));
-    let (mut text, mut builder) = (Text::new(bytes), Builder::new(&mut emit));
-    let outcome = text.rest().map(json::is_json).and_then(|is_json| match is_json {
-        true => json::parse(&mut text, &mut builder),
-        false => yaml::parse(&mut text, &mut builder),
-    });
-    match outcome {
+    let mut emit = |document| visit(Ok(Manifest { file: file.clone(), is_incidental, document }));
+    match syntax::read(bytes, Lists::Flatten, &mut emit) {
         Ok(()) => {}
-        Err(Stop::Io(error)) => return Err(error),
-        Err(Stop::Invalid { line, cause }) => {
+        Err(ReadError::Io(error)) => return Err(error),
+        Err(ReadError::Invalid { line, cause }) => {
             visit(Err(Located::in_file(&file, line, Severity::Error, cause)));
         }
     }
@@ -109,17 +83,17 @@ fn read_one(
 impl Manifest {
     /// The line that it starts on.
     pub fn line(&self) -> usize {
-        self.built.root.line
+        self.document.root.line
     }
 
     /// The line of a field such as `spec.names[2]`, or else of its nearest parent.
     pub fn line_of(&self, field: &str) -> usize {
-        self.built.root.line_of(&format!(".{field}"))
+        self.document.root.line_of(&format!(".{field}"))
     }
 
     /// The string at the end of these keys.
     pub fn text(&self, keys: &[&str]) -> Option<&str> {
-        keys.iter().try_fold(&self.built.root, |node, key| node.get(key))?.text()
+        keys.iter().try_fold(&self.document.root, |node, key| node.get(key))?.text()
     }
 
     /// Its kind, if it has both `apiVersion` and `kind`.
@@ -131,12 +105,12 @@ impl Manifest {
     /// Its compact JSON, with sorted keys.
     pub fn json(&self) -> String {
         // Every key is a string and every number finite, so neither conversion can fail.
-        serde_json::to_string(&self.built.root).unwrap_or_default()
+        serde_json::to_string(&self.document.root).unwrap_or_default()
     }
 
     /// Its tree.
     pub fn value(&self) -> Value {
-        serde_json::to_value(&self.built.root).unwrap_or_default()
+        serde_json::to_value(&self.document.root).unwrap_or_default()
     }
 
     /// A finding about this manifest, with its place.
@@ -151,7 +125,7 @@ impl Manifest {
         if self.gvk().is_some() || self.is_incidental {
             return None;
         }
-        let (severity, message) = match self.built.root.is_map() {
+        let (severity, message) = match self.document.root.is_map() {
             true => {
                 (Severity::Warning, "this has no `apiVersion` or no `kind`, and is passed over")
             }

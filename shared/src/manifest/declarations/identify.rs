@@ -2,8 +2,9 @@
 
 use crate::{
     api::{API_VERSION, GROUP, Kind, Reason},
-    manifest::{Located, Manifest, build::Repeat},
+    manifest::{Located, Manifest},
     suggest::{closest, did_you_mean},
+    syntax::Repeat,
     validate::{Finding, Severity},
 };
 
@@ -28,7 +29,8 @@ pub(super) fn identify(manifest: &Manifest, findings: &mut Vec<Located>) -> Iden
     let is_ours = group == GROUP || kind.is_some() && is_slip;
 
     // A second `kind` is a missing `---`, and what it hides may be ours.
-    let repeats = manifest.built.repeats.iter().filter(|repeat| is_ours || &*repeat.key == "kind");
+    let repeats =
+        manifest.document.repeats.iter().filter(|repeat| is_ours || &*repeat.key == "kind");
     findings.extend(repeats.map(|it| manifest.remark(it.line, Severity::Warning, describe(it))));
     if !is_ours {
         findings.extend(manifest.stray());

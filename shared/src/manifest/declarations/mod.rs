@@ -78,7 +78,7 @@ impl Declarations {
 
     fn judge(&mut self, mut resources: Vec<(Key, Manifest)>) {
         for (key, manifest) in &resources {
-            let spec = manifest.built.root.get("spec");
+            let spec = manifest.document.root.get("spec");
             let field = |name| spec?.get(name).and_then(|it| serde_json::to_value(it).ok());
             let fields = ["targetGVK", "targetGVKs", "excludedGVKs"].into_iter();
             let spec = fields.filter_map(|name| Some((name, field(name)?))).collect();
@@ -109,7 +109,7 @@ impl Declarations {
     }
 
     fn review(&self, (kind, namespace, _): &Key, manifest: &Manifest) -> Review {
-        let refusal = match manifest.built.size.values {
+        let refusal = match manifest.document.size.values {
             ..=validate::MAX_VALUES if manifest.json().len() <= MAX_REQUEST_BYTES => None,
             ..=validate::MAX_VALUES => Some("is larger than the 3 MiB that an API server takes"),
             _ => Some("holds more than 200,000 keys and values"),

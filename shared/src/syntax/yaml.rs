@@ -5,7 +5,7 @@ use std::{cell::RefCell, collections::HashMap, iter};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
 use super::{
-    Stop,
+    ReadError,
     build::{self, Builder, Opening, Part},
     node::Data,
     scalar,
@@ -17,8 +17,8 @@ const ALIAS_RATIO: usize = 100;
 /// What they may add to even the smallest file.
 const ALIAS_ALLOWANCE: usize = 64 << 10;
 
-pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> {
-    let feed = RefCell::new(Feed {
+pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), ReadError> {
+    let input = RefCell::new(Input {
         text,
         line: 1,
         previous: '\n',
@@ -27,25 +27,25 @@ pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> 
         pending: 0,
         failure: None,
     });
-    let characters = iter::from_fn(|| feed.borrow_mut().next()).fuse();
+    let characters = iter::from_fn(|| input.borrow_mut().next()).fuse();
     let options = granit_parser::options! { emit_comments: false };
     let mut parser = Parser::new_from_iter_with_options(characters, options);
     let mut stream =
         Stream { builder, anchors: HashMap::new(), open: Vec::new(), credit: ALIAS_ALLOWANCE };
     let mut separator = 0;
     while let Some(next) = parser.next_event() {
-        let mut feed = feed.borrow_mut();
-        feed.pending = 0;
-        if let Some(stop) = feed.failure.take() {
-            return Err(stop);
+        let mut input = input.borrow_mut();
+        input.pending = 0;
+        if let Some(error) = input.failure.take() {
+            return Err(error);
         }
-        let (event, span) = next.map_err(|error| feed.explain(&error))?;
+        let (event, span) = next.map_err(|error| input.explain(&error))?;
         let line = span.start.line();
         match &event {
             Event::DocumentStart(true, _) => separator = line,
             Event::Scalar(text, ..) if text.is_empty() || text == "~" => {}
             _ if event.is_node() && line == separator => {
-                return Err(Stop::at(
+                return Err(ReadError::at(
                     line,
                     "kubectl takes only a comment after `---`; start a new line",
                 ));
@@ -58,7 +58,7 @@ pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> 
 }
 
 /// The parser's input. It takes plain characters, so a failure reaches it as the end of the text.
-struct Feed<'a, 'b> {
+struct Input<'a, 'b> {
     text: &'a mut Text<'b>,
     line: usize,
     previous: char,
@@ -68,13 +68,13 @@ struct Feed<'a, 'b> {
     no_break_space: Option<usize>,
     /// The bytes since the parser's last event, which it must hold.
     pending: usize,
-    failure: Option<Stop>,
+    failure: Option<ReadError>,
 }
 
-impl Feed<'_, '_> {
+impl Input<'_, '_> {
     fn next(&mut self) -> Option<char> {
         loop {
-            let next = self.take().map_err(|stop| self.failure = Some(stop)).ok()??;
+            let next = self.take().map_err(|error| self.failure = Some(error)).ok()??;
             match (std::mem::replace(&mut self.previous, next), next) {
                 // Files that were joined keep their byte order marks.
                 ('\n', '\u{feff}') => continue,
@@ -87,7 +87,7 @@ impl Feed<'_, '_> {
         }
     }
 
-    fn take(&mut self) -> Result<Option<char>, Stop> {
+    fn take(&mut self) -> Result<Option<char>, ReadError> {
         let next = self.text.rest()?.chars().next();
         let bytes = next.map_or(0, char::len_utf8);
         self.text.consume(bytes);
@@ -96,17 +96,18 @@ impl Feed<'_, '_> {
     }
 
     /// The parser tends to blame what stands next to an invisible character.
-    fn explain(&self, error: &ScanError) -> Stop {
+    fn explain(&self, error: &ScanError) -> ReadError {
         let (line, column) = (error.marker().line(), error.marker().col() + 1);
         let hint = self.no_break_space.map(|line| format!("; line {line} has a no-break space"));
         match error.kind() {
             ErrorKind::RecursionLimitExceeded => build::too_deep(line),
-            ErrorKind::TabInPlainScalar => {
-                Stop::at(self.last_tab.max(line), "not valid YAML: indent with spaces, not tabs")
-            }
+            ErrorKind::TabInPlainScalar => ReadError::at(
+                self.last_tab.max(line),
+                "not valid YAML: indent with spaces, not tabs",
+            ),
             _ => {
                 let (cause, hint) = (error.info(), hint.unwrap_or_default());
-                Stop::at(line, format!("not valid YAML at column {column}: {cause}{hint}"))
+                ReadError::at(line, format!("not valid YAML at column {column}: {cause}{hint}"))
             }
         }
     }
@@ -122,7 +123,7 @@ struct Stream<'a, 'b> {
 }
 
 impl Stream<'_, '_> {
-    fn take(&mut self, event: Event, line: usize) -> Result<(), Stop> {
+    fn take(&mut self, event: Event, line: usize) -> Result<(), ReadError> {
         match event {
             Event::DocumentEnd => self.anchors.clear(),
             Event::MappingStart(_, anchor, _) => self.open(line, anchor, Opening::Map)?,
@@ -145,7 +146,10 @@ impl Stream<'_, '_> {
                     None if is_plain => scalar::plain(&text),
                     None => Ok(Data::Text(text.into())),
                 };
-                self.add(Part::scalar(line, data.map_err(|cause| Stop::at(line, cause))?), anchor)?;
+                self.add(
+                    Part::scalar(line, data.map_err(|cause| ReadError::at(line, cause))?),
+                    anchor,
+                )?;
             }
             Event::Alias(anchor) => self.alias(line, anchor)?,
             _ => {}
@@ -153,25 +157,29 @@ impl Stream<'_, '_> {
         Ok(())
     }
 
-    fn open(&mut self, line: usize, anchor: usize, opening: Opening) -> Result<(), Stop> {
+    fn open(&mut self, line: usize, anchor: usize, opening: Opening) -> Result<(), ReadError> {
         self.open.push(anchor);
         self.builder.open(line, opening)
     }
 
-    fn add(&mut self, part: Part, anchor: usize) -> Result<(), Stop> {
+    fn add(&mut self, part: Part, anchor: usize) -> Result<(), ReadError> {
         if anchor != 0 {
             self.anchors.insert(anchor, part.clone());
         }
         self.builder.add(part)
     }
 
-    fn alias(&mut self, line: usize, anchor: usize) -> Result<(), Stop> {
-        let mut part = (self.anchors.get(&anchor).cloned())
-            .ok_or_else(|| Stop::at(line, "this alias lies within the value that it refers to"))?;
+    fn alias(&mut self, line: usize, anchor: usize) -> Result<(), ReadError> {
+        let mut part = (self.anchors.get(&anchor).cloned()).ok_or_else(|| {
+            ReadError::at(line, "this alias lies within the value that it refers to")
+        })?;
         part.node.line = line;
         self.credit =
             self.credit.checked_sub(part.size.bytes + part.size.values).ok_or_else(|| {
-                Stop::at(line, format!("aliases make this file over {ALIAS_RATIO} times as large"))
+                ReadError::at(
+                    line,
+                    format!("aliases make this file over {ALIAS_RATIO} times as large"),
+                )
             })?;
         self.builder.add(part)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::manifest::node::{Data, Node};
+use crate::syntax::node::{Data, Node};
 
 /// The `apiVersion` and `kind` that the items of a `DeploymentList` leave out.
 pub(super) type ItemType = [(&'static str, Data); 2];

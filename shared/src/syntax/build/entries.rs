@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use crate::manifest::{
-    Stop,
+use crate::syntax::{
+    ReadError,
     node::{Data, Node},
 };
 
-/// More say nothing new about one object.
+/// How many repeated keys of one document are reported.
 const MAX_REPEATS: usize = 20;
 
 /// A key whose value was lost to a later one.
 #[derive(Clone)]
-pub(in crate::manifest) struct Repeat {
+pub(crate) struct Repeat {
     pub key: Arc<str>,
     pub line: usize,
     pub later_line: usize,
@@ -55,7 +55,7 @@ impl Entries {
     }
 
     /// Takes keys and values in turn.
-    pub fn add(&mut self, node: Node) -> Result<(), Stop> {
+    pub fn add(&mut self, node: Node) -> Result<(), ReadError> {
         match self.key.take() {
             None => self.key = Some((Key::Named(key_of(&node)?), node.line)),
             Some((Key::Named(key), line)) => {
@@ -70,9 +70,9 @@ impl Entries {
         Ok(())
     }
 
-    fn merge(&mut self, map: &Node, line: usize) -> Result<(), Stop> {
+    fn merge(&mut self, map: &Node, line: usize) -> Result<(), ReadError> {
         if !map.is_map() {
-            return Err(Stop::at(line, "`<<` takes a map, or a list of maps"));
+            return Err(ReadError::at(line, "`<<` takes a map, or a list of maps"));
         }
         let entries = map.entries().iter().cloned();
         self.list.extend(entries.map(|(key, value)| Entry { key, value, merged_on: Some(line) }));
@@ -102,13 +102,13 @@ impl Entries {
 }
 
 /// kubectl resolves a key like any scalar and prints it again, so `on` becomes `true`.
-fn key_of(node: &Node) -> Result<Arc<str>, Stop> {
+fn key_of(node: &Node) -> Result<Arc<str>, ReadError> {
     match &node.data {
         Data::Text(text) => Ok(text.clone()),
         Data::Flag(flag) => Ok(flag.to_string().into()),
         Data::Number(number) => Ok(number.to_string().into()),
-        Data::Null => Err(Stop::at(node.line, "a key is empty or null; quote it")),
-        Data::List(_) | Data::Map(_) => Err(Stop::at(
+        Data::Null => Err(ReadError::at(node.line, "a key is empty or null; quote it")),
+        Data::List(_) | Data::Map(_) => Err(ReadError::at(
             node.line,
             "a key is a list or a map; if this is a template's `{{ }}`, render it first",
         )),

@@ -4,9 +4,9 @@ mod entries;
 mod list;
 
 use self::entries::Entries;
-pub(super) use self::entries::Repeat;
+pub(crate) use self::entries::Repeat;
 use super::{
-    Stop,
+    ReadError,
     node::{Data, Node},
 };
 
@@ -16,9 +16,18 @@ pub(super) const MAX_BYTES: usize = 8 << 20;
 const MAX_VALUES: usize = 500_000;
 const MAX_DEPTH: usize = 128;
 
-/// A finished object.
+/// What becomes of a document that has `items`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lists {
+    /// Each item is a document, and the rest is dropped, as in kubectl.
+    Flatten,
+    /// It is a document like any other.
+    Keep,
+}
+
+/// A finished document, or an item of a flattened list.
 #[derive(Clone)]
-pub(super) struct Built {
+pub(crate) struct Document {
     pub root: Node,
     pub size: Size,
     pub repeats: Vec<Repeat>,
@@ -26,7 +35,7 @@ pub(super) struct Built {
 
 /// How large a value is with its aliases written out.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Size {
+pub(crate) struct Size {
     /// The bytes of its keys and strings.
     pub bytes: usize,
     /// Its keys and values, itself included.
@@ -69,7 +78,8 @@ struct Open {
 }
 
 pub(super) struct Builder<'a> {
-    emit: &'a mut dyn FnMut(Built),
+    lists: Lists,
+    emit: &'a mut dyn FnMut(Document),
     open: Vec<Open>,
     /// The sum of what the open collections hold.
     held: Size,
@@ -77,16 +87,18 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(emit: &'a mut dyn FnMut(Built)) -> Self {
-        Self { emit, open: Vec::new(), held: Size::default(), repeats: Vec::new() }
+    pub fn new(lists: Lists, emit: &'a mut dyn FnMut(Document)) -> Self {
+        Self { lists, emit, open: Vec::new(), held: Size::default(), repeats: Vec::new() }
     }
 
-    pub fn open(&mut self, line: usize, opening: Opening) -> Result<(), Stop> {
+    pub fn open(&mut self, line: usize, opening: Opening) -> Result<(), ReadError> {
         self.check_depth(line, 1)?;
         let is_items = matches!(&self.open[..], [Open { contents: Contents::Map(root), .. }] if root.awaits("items"));
         let contents = match opening {
             Opening::Map => Contents::Map(Entries::default()),
-            Opening::List if is_items => Contents::Items(Vec::new()),
+            Opening::List if is_items && self.lists == Lists::Flatten => {
+                Contents::Items(Vec::new())
+            }
             Opening::List | Opening::AnchoredList => Contents::List(Vec::new()),
         };
         self.open.push(Open { line, size: Size::default(), contents });
@@ -117,14 +129,14 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a key, a value, an item or a whole document.
-    pub fn add(&mut self, Part { node, size }: Part) -> Result<(), Stop> {
+    pub fn add(&mut self, Part { node, size }: Part) -> Result<(), ReadError> {
         let line = node.line;
         self.check_depth(line, size.depth)?;
         if self.held.bytes + size.bytes > MAX_BYTES {
             return Err(too_long(line));
         }
         if self.held.values + size.values > MAX_VALUES {
-            return Err(Stop::at(line, "this object has more than 500,000 keys and values"));
+            return Err(ReadError::at(line, "this object has more than 500,000 keys and values"));
         }
         match &mut self.open[..] {
             [] => self.hand_on(node, size, None),
@@ -153,12 +165,15 @@ impl<'a> Builder<'a> {
 
     fn hand_on(&mut self, node: Node, size: Size, item_type: Option<&list::ItemType>) {
         let mut repeats = std::mem::take(&mut self.repeats);
+        if self.lists == Lists::Keep {
+            return (self.emit)(Document { root: node, size, repeats });
+        }
         list::flatten(node, item_type, &mut |root| {
-            (self.emit)(Built { root, size, repeats: std::mem::take(&mut repeats) });
+            (self.emit)(Document { root, size, repeats: std::mem::take(&mut repeats) });
         });
     }
 
-    fn check_depth(&self, line: usize, more: usize) -> Result<(), Stop> {
+    fn check_depth(&self, line: usize, more: usize) -> Result<(), ReadError> {
         match self.open.len() + more {
             ..=MAX_DEPTH => Ok(()),
             _ => Err(too_deep(line)),
@@ -166,10 +181,10 @@ impl<'a> Builder<'a> {
     }
 }
 
-pub(super) fn too_long(line: usize) -> Stop {
-    Stop::at(line, "this object is larger than 8 MiB")
+pub(super) fn too_long(line: usize) -> ReadError {
+    ReadError::at(line, "this object is larger than 8 MiB")
 }
 
-pub(super) fn too_deep(line: usize) -> Stop {
-    Stop::at(line, format!("this nests more than {MAX_DEPTH} levels deep"))
+pub(super) fn too_deep(line: usize) -> ReadError {
+    ReadError::at(line, format!("this nests more than {MAX_DEPTH} levels deep"))
 }

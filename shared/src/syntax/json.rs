@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Value};
 
 use super::{
-    Stop,
+    ReadError,
     build::{self, Builder, Opening, Part},
     node::Data,
     text::Text,
@@ -24,7 +24,7 @@ pub(super) fn is_json(head: &str) -> bool {
     head.starts_with("//") || head.starts_with('{') && (is_valid || is_broken_row)
 }
 
-pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), Stop> {
+pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), ReadError> {
     let mut parser = Parser { text, builder, line: 1, token: String::new() };
     while parser.peek()?.is_some() {
         parser.value()?;
@@ -41,7 +41,7 @@ struct Parser<'a, 'b, 'c> {
 
 impl Parser<'_, '_, '_> {
     /// The next byte that is not white space.
-    fn peek(&mut self) -> Result<Option<u8>, Stop> {
+    fn peek(&mut self) -> Result<Option<u8>, ReadError> {
         loop {
             let rest = self.text.rest()?.as_bytes();
             let blank = rest.len() - rest.trim_ascii_start().len();
@@ -53,23 +53,23 @@ impl Parser<'_, '_, '_> {
         }
     }
 
-    fn eat(&mut self, byte: u8) -> Result<bool, Stop> {
+    fn eat(&mut self, byte: u8) -> Result<bool, ReadError> {
         let is_next = self.peek()? == Some(byte);
         self.text.consume(is_next.into());
         Ok(is_next)
     }
 
-    fn expected<T>(&mut self, what: &str) -> Result<T, Stop> {
+    fn expected<T>(&mut self, what: &str) -> Result<T, ReadError> {
         let end = match self.peek()? {
             None => ", but the file ends",
             Some(b'/' | b'#') => "; JSON has no comments",
             Some(_) => "",
         };
-        Err(Stop::at(self.line, format!("not valid JSON: expected {what}{end}")))
+        Err(ReadError::at(self.line, format!("not valid JSON: expected {what}{end}")))
     }
 
     /// The builder's limit on depth bounds the recursion.
-    fn value(&mut self) -> Result<(), Stop> {
+    fn value(&mut self) -> Result<(), ReadError> {
         let part = match self.peek()? {
             Some(b'{') => self.collection(Opening::Map, b'}', Self::member)?,
             Some(b'[') => self.collection(Opening::List, b']', Self::value)?,
@@ -83,8 +83,8 @@ impl Parser<'_, '_, '_> {
         &mut self,
         opening: Opening,
         end: u8,
-        element: fn(&mut Self) -> Result<(), Stop>,
-    ) -> Result<Part, Stop> {
+        element: fn(&mut Self) -> Result<(), ReadError>,
+    ) -> Result<Part, ReadError> {
         self.text.consume(1);
         self.builder.open(self.line, opening)?;
         if !self.eat(end)? {
@@ -99,7 +99,7 @@ impl Parser<'_, '_, '_> {
         Ok(self.builder.close())
     }
 
-    fn member(&mut self) -> Result<(), Stop> {
+    fn member(&mut self) -> Result<(), ReadError> {
         if self.peek()? != Some(b'"') {
             return self.expected("a key in double quotes");
         }
@@ -107,7 +107,7 @@ impl Parser<'_, '_, '_> {
         if self.eat(b':')? { self.value() } else { self.expected("`:`") }
     }
 
-    fn string(&mut self) -> Result<Data, Stop> {
+    fn string(&mut self) -> Result<Data, ReadError> {
         let (mut is_first, mut is_escaped, mut is_verbatim) = (true, false, true);
         self.scan(|byte| {
             let ends = byte == b'"' && !is_escaped && !is_first;
@@ -124,14 +124,14 @@ impl Parser<'_, '_, '_> {
         self.token.push('"');
         match serde_json::from_str::<String>(&self.token) {
             Ok(text) => Ok(Data::Text(text.into())),
-            Err(_) => Err(Stop::at(
+            Err(_) => Err(ReadError::at(
                 self.line,
                 "not valid JSON: a bad escape or a raw control character in a string",
             )),
         }
     }
 
-    fn literal(&mut self) -> Result<Data, Stop> {
+    fn literal(&mut self) -> Result<Data, ReadError> {
         self.scan(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(&byte))?;
         let data = match serde_json::from_str(&self.token) {
             Ok(Value::Null) => Some(Data::Null),
@@ -144,7 +144,7 @@ impl Parser<'_, '_, '_> {
     }
 
     /// Makes the text before the first byte that `ends` it the token.
-    fn scan(&mut self, mut ends: impl FnMut(u8) -> bool) -> Result<(), Stop> {
+    fn scan(&mut self, mut ends: impl FnMut(u8) -> bool) -> Result<(), ReadError> {
         self.token.clear();
         while self.token.len() <= build::MAX_BYTES {
             let rest = self.text.rest()?;

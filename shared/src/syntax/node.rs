@@ -6,14 +6,14 @@ use serde::{Serialize, Serializer};
 use serde_json::Number;
 
 #[derive(Clone)]
-pub(super) struct Node {
+pub(crate) struct Node {
     /// For the value of a key, the line of that key.
     pub line: usize,
     pub data: Data,
 }
 
 #[derive(Clone)]
-pub(super) enum Data {
+pub(crate) enum Data {
     Null,
     Flag(bool),
     Number(Number),

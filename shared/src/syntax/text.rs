@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::Stop;
+use super::ReadError;
 
 const CHUNK_BYTES: u64 = 256 << 10;
 
@@ -31,7 +31,7 @@ impl<'a> Text<'a> {
     }
 
     /// Some of the text that is not yet consumed. It is empty only at the end.
-    pub fn rest(&mut self) -> Result<&str, Stop> {
+    pub fn rest(&mut self) -> Result<&str, ReadError> {
         if self.consumed == self.chunk.len() && !self.ended {
             self.refill()?;
         }
@@ -42,12 +42,12 @@ impl<'a> Text<'a> {
         self.consumed += bytes;
     }
 
-    fn refill(&mut self) -> Result<(), Stop> {
+    fn refill(&mut self) -> Result<(), ReadError> {
         self.lines_before += breaks(&self.chunk);
         self.chunk.clear();
         self.consumed = 0;
         let read =
-            self.bytes.take(CHUNK_BYTES).read_to_end(&mut self.undecoded).map_err(Stop::Io)?;
+            self.bytes.take(CHUNK_BYTES).read_to_end(&mut self.undecoded).map_err(ReadError::Io)?;
         self.ended = (read as u64) < CHUNK_BYTES;
         let used = match *self.encoding.get_or_insert_with(|| take_mark(&mut self.undecoded)) {
             Encoding::Utf8 => {
@@ -66,7 +66,7 @@ impl<'a> Text<'a> {
         let bad = memchr::memchr(0, self.chunk.as_bytes());
         match bad.or(is_undecodable.then_some(self.chunk.len())) {
             None => Ok(()),
-            Some(at) => Err(Stop::at(
+            Some(at) => Err(ReadError::at(
                 1 + self.lines_before + breaks(&self.chunk[..at]),
                 "this is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8",
             )),
