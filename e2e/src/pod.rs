@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, env, net::SocketAddr, ops::Deref};
 use anyhow::{Context, Result, bail};
 use k8s_openapi::api::{
     apps::v1::Deployment,
-    core::v1::{ConfigMap, Container},
+    core::v1::{ConfigMap, Container, Secret},
 };
 use kube::Api;
 
@@ -120,6 +120,20 @@ impl<'a> Pod<'a> {
             variables.extend(config_maps.get(name).await?.data.unwrap_or_default());
         }
         for variable in container.env.iter().flatten() {
+            if let Some(source) =
+                variable.value_from.as_ref().and_then(|it| it.secret_key_ref.as_ref())
+            {
+                let secrets = Api::<Secret>::namespaced(self.cluster.client(), SYSTEM);
+                let data = secrets.get_opt(&source.name).await?.and_then(|secret| secret.data);
+                match data.and_then(|mut data| data.remove(&source.key)) {
+                    Some(value) => {
+                        drop(variables.insert(variable.name.clone(), String::from_utf8(value.0)?))
+                    }
+                    None if source.optional == Some(true) => {}
+                    None => bail!("the Secret of {} is missing", variable.name),
+                }
+                continue;
+            }
             let field = variable.value_from.as_ref().and_then(|it| it.field_ref.as_ref());
             let value = match (&variable.value, field) {
                 (Some(value), _) => value,

@@ -37,6 +37,9 @@ spec:
             - name: KOLLECT_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            - name: KOLLECT_FINGERPRINT_KEY
+              valueFrom:
+                secretKeyRef: {name: kollect-fingerprint, key: key, optional: true}
             - {name: KOLLECT_HTTP_ADDRESS, value: "0.0.0.0:8080"}
           livenessProbe:
             httpGet: {path: /healthz, port: http}

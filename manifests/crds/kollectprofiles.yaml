@@ -81,6 +81,12 @@ spec:
                     default: true
                     description: "Where metadata is kept, drop what the row already says: `apiVersion`, `kind`, name, namespace and uid."
                     type: boolean
+                  fingerprint:
+                    description: >-
+                      Give each marker a keyed hash of the value that it stands for, so that a change
+                      to that value changes the row. It applies in both modes, and needs
+                      `--fingerprint-key`.
+                    type: boolean
                   include:
                     default: SpecAndStatus
                     description: |-
@@ -135,6 +141,13 @@ spec:
                         type: array
                       jsonPointers:
                         description: RFC 6901 pointers, such as `/status/conditions`.
+                        items:
+                          type: string
+                        type: array
+                      keepKeys:
+                        description: >-
+                          Keys to exempt from the built-in sensitive names, in both modes. A scope must
+                          grant each in `allowKeepKeys`.
                         items:
                           type: string
                         type: array

@@ -40,6 +40,13 @@ spec:
               Limits on what Kollect resources may do. An empty list allows everything, and a
               resource must pass every scope that applies to it.
             properties:
+              allowKeepKeys:
+                description: >-
+                  Grants the keys that profiles may list in `keepKeys`, in any letter case. `*`
+                  grants all, and an empty list none.
+                items:
+                  type: string
+                type: array
               allowResourceExport:
                 description: >-
                   Grants whole-object export of Secrets. It forbids nothing, and no other kind

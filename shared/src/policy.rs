@@ -1,5 +1,9 @@
 //! The operator's policy: the flags that every command takes.
 
+use std::{ffi::OsStr, fmt, sync::Arc};
+
+use clap::{Arg, Command, builder::TypedValueParser, error::ErrorKind};
+
 /// The default of `--max-row-bytes`. With its key and headers, such a row fits a broker's usual 1 MB.
 pub const DEFAULT_MAX_ROW_BYTES: usize = 900 * 1024;
 /// The default of `--max-export-bytes`.
@@ -26,6 +30,10 @@ pub struct Policy {
     /// Exempt these keys from the built-in list of sensitive keys
     #[arg(long, env = "KOLLECT_KEEP_KEYS", value_name = "KEYS", value_delimiter = ',')]
     pub keep_keys: Vec<String>,
+    /// The key of the fingerprints that profiles may ask for: 16 bytes or more. Only `run` and `export` use it
+    #[arg(long, env = "KOLLECT_FINGERPRINT_KEY", value_name = "KEY", hide_env_values = true)]
+    #[arg(value_parser = FingerprintKeyParser)]
+    pub fingerprint_key: Option<FingerprintKey>,
     /// Truncate the largest attributes of a row above this size
     #[arg(long, env = "KOLLECT_MAX_ROW_BYTES", value_name = "BYTES", default_value_t = DEFAULT_MAX_ROW_BYTES)]
     pub max_row_bytes: usize,
@@ -64,6 +72,55 @@ impl Policy {
     }
 }
 
+/// The admin's key for fingerprints. It cannot be printed.
+#[derive(Clone, PartialEq)]
+pub struct FingerprintKey(Arc<[u8]>);
+
+impl FingerprintKey {
+    /// A shorter key could be found by trying all, from one known value and its fingerprint.
+    const MIN_BYTES: usize = 16;
+
+    /// None if the key is too short. White space around it, such as a file's last line break, is
+    /// no part of it. An empty key stands for none, as an empty variable does.
+    pub fn new(key: &[u8]) -> Option<Self> {
+        let key = key.trim_ascii();
+        (key.is_empty() || key.len() >= Self::MIN_BYTES).then(|| Self(key.into()))
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for FingerprintKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("FingerprintKey(..)")
+    }
+}
+
+/// clap's own error for a bad value would quote the key.
+#[derive(Clone)]
+struct FingerprintKeyParser;
+
+impl TypedValueParser for FingerprintKeyParser {
+    type Value = FingerprintKey;
+
+    fn parse_ref(
+        &self,
+        _: &Command,
+        _: Option<&Arg>,
+        key: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        FingerprintKey::new(key.as_encoded_bytes()).ok_or_else(|| {
+            let message = format!(
+                "--fingerprint-key is shorter than {} bytes; make one with `openssl rand -hex 32`\n",
+                FingerprintKey::MIN_BYTES
+            );
+            clap::Error::raw(ErrorKind::ValueValidation, message)
+        })
+    }
+}
+
 pub(crate) const CLUSTER_NAME_RULE: &str = "must be 1 to 63 letters, digits, `-`, `_` and `.`";
 
 /// A cluster's name becomes part of paths and of message keys.
@@ -85,6 +142,7 @@ impl Default for Policy {
             watch_namespaces: Vec::new(),
             scrub_keys: Vec::new(),
             keep_keys: Vec::new(),
+            fingerprint_key: None,
             max_row_bytes: DEFAULT_MAX_ROW_BYTES,
             max_export_bytes: DEFAULT_MAX_EXPORT_BYTES,
             default_service_account: None,

@@ -64,6 +64,13 @@ impl Scopes {
         self.0.iter().any(|scope| scope.allow_resource_export.contains(gvk))
     }
 
+    /// Whether some scope lets a profile list this key in `keepKeys`.
+    pub fn grants_keep_key(&self, key: &str) -> bool {
+        let key = key.trim().to_lowercase();
+        let mut granted = self.0.iter().flat_map(|scope| &scope.allow_keep_keys);
+        granted.any(|granted| granted == "*" || granted.trim().to_lowercase() == key)
+    }
+
     /// The floor of export intervals: the highest that any scope sets, or zero.
     pub fn min_export_interval(&self) -> Duration {
         self.0.iter().filter_map(|scope| scope.min_export_interval).max().unwrap_or_default().0

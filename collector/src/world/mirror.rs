@@ -198,8 +198,8 @@ impl Mirror {
         }
         for (key, resource) in &self.world.resources.clone() {
             let is_affected = unsettled.contains("") || unsettled.contains(&key.namespace);
-            // Compiling is costly, and only a profile of Secrets can lose a scope's grant.
-            if !is_affected || resource.profile().is_ok_and(|it| !it.gvk().is_secret()) {
+            // Compiling is costly, and only a profile that needs a scope's grant can lose it.
+            if !is_affected || resource.profile().is_ok_and(|it| !it.needs_grant()) {
                 continue;
             }
             let verdict = resource.reviewed(&self.world);

@@ -70,6 +70,9 @@ pub struct ExportSpec {
     pub include: Include,
     /// Where metadata is kept, drop what the row already says: `apiVersion`, `kind`, name, namespace and uid.
     pub dedupe_identity: bool,
+    /// Give each marker a keyed hash of the value that it stands for, so that a change to that value changes the row. It applies in both modes, and needs `--fingerprint-key`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fingerprint: bool,
     /// What to remove from the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prune: Option<PruneSpec>,
@@ -82,6 +85,7 @@ impl Default for ExportSpec {
             r#as: "resource".into(),
             include: Include::default(),
             dedupe_identity: true,
+            fingerprint: false,
             prune: None,
         }
     }
@@ -138,6 +142,9 @@ pub struct PruneSpec {
     /// Keys whose values are redacted, in any letter case and at any depth. They apply in both modes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub scrub_keys: Vec<String>,
+    /// Keys to exempt from the built-in sensitive names, in both modes. A scope must grant each in `allowKeepKeys`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep_keys: Vec<String>,
 }
 
 /// A named set of noisy fields.

@@ -25,4 +25,7 @@ pub struct ScopeSpec {
     /// Grants whole-object export of Secrets. It forbids nothing, and no other kind needs it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub allow_resource_export: Vec<Gvk>,
+    /// Grants the keys that profiles may list in `keepKeys`, in any letter case. `*` grants all, and an empty list none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow_keep_keys: Vec<String>,
 }

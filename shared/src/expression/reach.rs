@@ -1,6 +1,7 @@
 //! The parts of an object that an expression can read.
 
 use super::pointer::Pointer;
+use crate::redact::Node;
 
 /// Fields, each with all that lies under it. Nothing outside them can change a result.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +15,11 @@ impl Reach {
 
     pub fn fields(&self) -> &[Pointer] {
         &self.0
+    }
+
+    /// Those of the fields that the object has.
+    pub fn nodes<'a>(&self, object: Node<'a>) -> Vec<Node<'a>> {
+        self.0.iter().filter_map(|field| field.find(object)).collect()
     }
 
     /// Whether it includes this field or any part of it.

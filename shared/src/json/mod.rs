@@ -3,13 +3,17 @@
 //! One pass notes where each value lies in the text. Nothing is copied, decoded or hashed until it
 //! is read, so the parts of an object that no profile wants cost only that pass.
 
+mod path;
 mod scalar;
 mod scan;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::OnceLock};
 
-pub(crate) use self::scalar::{Number, write_text};
 pub use self::scan::SyntaxError;
+pub(crate) use self::{
+    path::Step,
+    scalar::{Number, write_text},
+};
 use crate::fuel;
 
 /// The type of a value.
@@ -42,18 +46,21 @@ pub(crate) struct Indexed<'a> {
     text: Cow<'a, str>,
     /// Never empty.
     tokens: Vec<Token>,
+    /// The container of each value, worked out when a path is first asked for.
+    parents: OnceLock<Vec<path::Parent>>,
 }
 
 impl<'a> Indexed<'a> {
     pub fn parse(text: impl Into<Cow<'a, str>>) -> Result<Self, SyntaxError> {
         let text = text.into();
-        Ok(Self { tokens: scan::scan(&text)?, text })
+        Ok(Self { tokens: scan::scan(&text)?, text, parents: OnceLock::new() })
     }
 
     /// The index of a value that was built.
     pub fn of(value: &serde_json::Value) -> Self {
         let null = Token { r#type: Type::Null, escaped: false, start: 0, end: 0 };
-        Self::parse(value.to_string()).unwrap_or(Self { text: "".into(), tokens: vec![null] })
+        let null = |_| Self { text: "".into(), tokens: vec![null], parents: OnceLock::new() };
+        Self::parse(value.to_string()).unwrap_or_else(null)
     }
 
     pub fn root(&self) -> Raw<'_> {
@@ -78,6 +85,16 @@ impl<'a> Raw<'a> {
         self.index
     }
 
+    /// The value of the same text that has this [position](Self::position).
+    pub fn at(self, position: u32) -> Self {
+        Self { index: position, ..self }
+    }
+
+    /// The length of a scalar as it is written, which is known without decoding it.
+    pub fn written_length(self) -> usize {
+        if matches!(self.r#type(), Type::List | Type::Map) { 0 } else { self.source().len() }
+    }
+
     pub fn r#type(self) -> Type {
         self.token().r#type
     }
@@ -99,6 +116,15 @@ impl<'a> Raw<'a> {
         (self.r#type() == Type::Number).then(|| {
             fuel::charge(fuel::bytes(self.source().len()));
             Number::parse(self.source())
+        })
+    }
+
+    /// A string, or a number in its canonical form.
+    pub fn spelling(self) -> Option<Cow<'a, str>> {
+        self.text().or_else(|| {
+            let mut digits = String::new();
+            self.number()?.write(&mut digits);
+            Some(digits.into())
         })
     }
 

@@ -11,6 +11,7 @@ use super::{
     predicate::Predicate,
     prune::Embedding,
     reads::Reads,
+    redaction::Redaction,
     source::Source,
 };
 use crate::{
@@ -22,6 +23,7 @@ use crate::{
     policy::Policy,
     redact::Redactor,
     row::{Column, Origin, ValueType},
+    scope::Scopes,
 };
 
 /// A profile that can run, on the objects of one kind. See [`Self::for_kind`] for the others.
@@ -36,7 +38,7 @@ pub struct CompiledProfile {
 #[derive(Debug)]
 pub(super) struct Program {
     kinds: Kinds,
-    scrub_keys: Vec<String>,
+    pub redaction: Redaction,
     pub elements: Option<Elements>,
     pub attributes: Vec<CompiledAttribute>,
     pub embedding: Option<Embedding>,
@@ -87,6 +89,7 @@ impl CompiledProfile {
         let names: Vec<_> =
             names.chain(embedding.as_ref().map(|embedding| &*embedding.name)).collect();
         let metrics = metric::compile(&spec.metrics, &names, &mut check);
+        let redaction = Redaction::compile(&export, policy, &mut check);
         if !check.passed() {
             return None;
         }
@@ -98,7 +101,7 @@ impl CompiledProfile {
             .collect();
         let mut program = Program {
             kinds,
-            scrub_keys: export.prune.map(|prune| prune.scrub_keys).unwrap_or_default(),
+            redaction,
             elements,
             attributes,
             embedding,
@@ -108,12 +111,12 @@ impl CompiledProfile {
             namespace_redactor: None,
         };
         program.namespace_redactor = (program.namespace_reads())
-            .map(|_| Redactor::new(&namespace_kind(), &program.scrub_keys, policy));
+            .map(|_| program.redaction.redactor(&namespace_kind(), policy));
         Some(Self::bind(program.into(), gvk, policy))
     }
 
     fn bind(program: Arc<Program>, gvk: Gvk, policy: &Policy) -> Self {
-        Self { redactor: Redactor::new(&gvk, &program.scrub_keys, policy), gvk, program }
+        Self { redactor: program.redaction.redactor(&gvk, policy), gvk, program }
     }
 
     /// The same profile for the objects of one of its [kinds](Self::kinds). Nothing is compiled again.
@@ -159,6 +162,26 @@ impl CompiledProfile {
     /// Whether its rows hold the object itself.
     pub fn exports_resource(&self) -> bool {
         self.program.embedding.is_some()
+    }
+
+    /// Whether it may run only while a scope grants something: whole Secrets, or `keepKeys`.
+    pub fn needs_grant(&self) -> bool {
+        !self.is_granted_by(&Scopes::default())
+    }
+
+    /// Whether these scopes grant all that it needs for its [kind](Self::gvk).
+    pub fn is_granted_by(&self, scopes: &Scopes) -> bool {
+        let exports_secrets = self.gvk.is_secret() && self.exports_resource();
+        (!exports_secrets || scopes.grants_resource_export(&self.gvk))
+            && self.program.redaction.keep_keys.iter().all(|key| scopes.grants_keep_key(key))
+    }
+
+    /// Whether its rows depend on the values of a Secret, through a Helm release or a fingerprint.
+    ///
+    /// Labels and annotations depend on them too; see [`Object::metadata_repeats_data`].
+    pub fn reads_secret_values(&self) -> bool {
+        self.program.redaction.has_fingerprints()
+            || self.program.sources().any(|source| matches!(source, Source::Helm(_)))
     }
 
     /// What its rows need of an object.

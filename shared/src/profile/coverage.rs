@@ -55,7 +55,7 @@ impl Coverage {
         self.attributes.insert(index);
         let actual = match json.as_bytes() {
             // A marker stands for a value of any type.
-            _ if json.starts_with(r#"{"reason":"#) && json.ends_with(r#""redacted":true}"#) => {
+            _ if json.ends_with(r#""redacted":true}"#) && json.matches('{').count() == 1 => {
                 return;
             }
             [b'"', ..] => ValueType::String,
@@ -91,13 +91,21 @@ impl Coverage {
         let (program, mut remarks) = (&profile.program, Vec::new());
         let mut remark =
             |field, message, is_optional| remarks.push(Remark { field, message, is_optional });
+        if program.redaction.lacks_key() {
+            remark(
+                "spec.export.fingerprint".into(),
+                "has no effect without --fingerprint-key".into(),
+                false,
+            );
+        }
         if program.elements.is_some() && !self.has_items {
             remark(Elements::PATH.into(), "gave no element in any object".into(), false);
         }
         for (index, attribute) in program.attributes.iter().enumerate() {
             let (name, field) = (&attribute.name, format!("spec.attributes[{index}].path"));
             if let Some(key) = self.blocked.get(&index) {
-                let fix = "an admin can exempt a key that holds no secret with --keep-keys";
+                let fix =
+                    "a key that holds no secret can be exempted with `keepKeys` or --keep-keys";
                 remark(
                     field,
                     format!("`{name}` reads within `{key}`, which is redacted; {fix}"),

@@ -18,6 +18,7 @@ use crate::{
     json::Indexed,
     object::Object,
     owner::Owner,
+    redact::without_fingerprints,
     row::{Origin, Row, RowId},
 };
 
@@ -166,13 +167,16 @@ impl CompiledProfile {
     ) -> (Cells<'_>, Option<Result<Items<'_>, Failed>>) {
         let (release, owner) = (self.release(object), self.owner(object, related));
         let namespace = self.program.namespace_redactor.as_ref().zip(related.namespace);
+        let redaction = &self.program.redaction;
+        let fingerprints = redaction.fingerprints(&self.gvk, object);
         let subject = Subject {
+            fingerprints: fingerprints.as_ref(),
             inputs: Inputs {
                 namespace: namespace.map(|(redactor, namespace)| redactor.view(namespace)),
                 owner: owner.as_ref().map(|owner| self.redactor.view_part(owner)),
                 ..Inputs::of(self.redactor.view(object))
             },
-            release: release.as_ref().map(|json| Some(self.redactor.view_part(json.as_ref()?))),
+            release: release.as_ref().map(|json| Some(redaction.release.view_part(json.as_ref()?))),
         };
         let (mut common, mut items) = (Cells::default(), None);
         // Each attribute that finds the fuel spent reports that itself.
@@ -181,9 +185,10 @@ impl CompiledProfile {
             items = elements.map(|elements| self.items(elements, subject, coverage));
         });
         if let Some(embedding) = &self.program.embedding {
-            let json = embedding.write(subject.inputs.object, |index, outcome| {
-                coverage.iter_mut().for_each(|coverage| coverage.rule(index, outcome));
-            });
+            let json =
+                embedding.write(subject.inputs.object, subject.fingerprints, |index, outcome| {
+                    coverage.iter_mut().for_each(|coverage| coverage.rule(index, outcome));
+                });
             let json = json.inspect_err(|failed| common.fail(&embedding.name, failed));
             common.values.push((&embedding.name, json.unwrap_or_else(|_| "null".into())));
         }
@@ -217,9 +222,11 @@ impl CompiledProfile {
         coverage: &mut Option<&mut Coverage>,
     ) -> Result<Items<'_>, Failed> {
         let (mut keys, mut all) = (Vec::new(), Vec::new());
-        for (index, item) in elements.items(subject)?.iter().enumerate() {
-            let subject =
-                Subject { inputs: Inputs { item: Some(item), ..subject.inputs }, ..subject };
+        let items = elements.items(subject)?;
+        let fingerprints = elements.fingerprints(subject, items.len())?;
+        for (index, item) in items.iter().enumerate() {
+            let inputs = Inputs { item: Some(item), ..subject.inputs };
+            let subject = Subject { inputs, fingerprints: fingerprints.get(index), ..subject };
             let mut cells = self.cells(subject, coverage);
             let key = elements.key(subject).inspect_err(|failed| cells.fail(Elements::KEY, failed));
             keys.push(key.unwrap_or_default().unwrap_or_else(|| index.to_string()));
@@ -253,7 +260,14 @@ impl CompiledProfile {
         coverage: Option<&mut Coverage>,
     ) -> Extraction {
         values.sort_unstable_by_key(|(name, _)| *name);
-        let samples = metric::sample(&self.program.metrics, &values);
+        let metrics = &self.program.metrics;
+        let samples = if self.program.redaction.has_fingerprints() && !metrics.is_empty() {
+            // A metric's paths are expressions too, and must not see a fingerprint.
+            let plain = values.iter().map(|(name, json)| (*name, without_fingerprints(json)));
+            metric::sample(metrics, &Vec::from_iter(plain))
+        } else {
+            metric::sample(metrics, &values)
+        };
         if let Some(coverage) = coverage {
             coverage.row(!item.is_empty(), &samples);
         }

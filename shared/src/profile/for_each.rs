@@ -13,7 +13,7 @@ use crate::{
     expression::{Failed, HelmPath, Item, Path, Role},
     fuel,
     json::Indexed,
-    redact::{Json, Node},
+    redact::{Fingerprints, Json, Node, Part},
 };
 
 /// The most rows of one object.
@@ -69,6 +69,31 @@ impl Elements {
         Ok(items)
     }
 
+    /// For each of the `count` items, fingerprints that also cover the redacted values in it. It is
+    /// empty if the subject has no fingerprints.
+    pub fn fingerprints<'a>(
+        &'a self,
+        subject: Subject<'a>,
+        count: usize,
+    ) -> Result<Vec<Fingerprints<'a>>, Failed> {
+        let Some(own) = subject.fingerprints.filter(|_| count > 0) else { return Ok(Vec::new()) };
+        let each = |path, part, root| {
+            let nodes = nodes(path, root)?.into_iter();
+            Ok(nodes.map(|node| own.covering(part, root, &[node])).collect())
+        };
+        match (&self.list, subject.release) {
+            (Source::Path(path), _) => each(path, Part::Object, subject.inputs.object),
+            (Source::Helm(HelmPath(path)), Ok(Some(release))) => each(path, Part::Release, release),
+            (Source::Helm(_), _) => Ok(Vec::new()),
+            // A computed item does not tell which part of the object it came from.
+            (Source::Cel(cel), _) => {
+                let object = subject.inputs.object;
+                let all = own.covering(Part::Object, object, &cel.reach().nodes(object));
+                Ok(vec![subject.cover_namespace(all, cel); count])
+            }
+        }
+    }
+
     /// The key of the subject's item. None if the index is to serve.
     pub fn key(&self, subject: Subject) -> Result<Option<String>, Failed> {
         let no_key = || Failed::Because("the result is no string, number or bool".into());
@@ -79,7 +104,7 @@ impl Elements {
                 let (mut element, mut found) = (String::new(), String::new());
                 item.write(&mut element)?;
                 let element = Indexed::parse(element).map_err(|_| no_key())?;
-                write_matches(path, Node::public(&element), false, &mut found)?;
+                write_matches(path, Node::public(&element), None, false, &mut found)?;
                 Some(found).filter(|found| !found.is_empty())
             }
         };
@@ -111,6 +136,12 @@ impl Key {
 }
 
 fn matches<'a>(path: &'a Path, root: Node<'a>) -> Result<Vec<Item<'a>>, Failed> {
+    // One more than the most is enough to be refused.
+    let items = nodes(path, root)?.into_iter().take(MAX_ITEMS + 1);
+    items.map(|node| Ok(fuel::spend(1).map(|()| Item::of(node))?)).collect()
+}
+
+fn nodes<'a>(path: &'a Path, root: Node<'a>) -> Result<Vec<Node<'a>>, Failed> {
     let mut nodes = path.select(root)?;
     if let ([only], true) = (nodes.as_slice(), path.is_singular()) {
         nodes = match only.read() {
@@ -119,9 +150,7 @@ fn matches<'a>(path: &'a Path, root: Node<'a>) -> Result<Vec<Item<'a>>, Failed> 
             _ => return Err(Failed::Because("the result is not a list".into())),
         };
     }
-    // One more than the most is enough to be refused.
-    let items = nodes.into_iter().take(MAX_ITEMS + 1);
-    items.map(|node| Ok(fuel::spend(1).map(|()| Item::of(node))?)).collect()
+    Ok(nodes)
 }
 
 /// A key that every sink can hold: short, and without control characters.

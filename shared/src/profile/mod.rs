@@ -11,6 +11,7 @@ mod metric;
 mod predicate;
 mod prune;
 mod reads;
+mod redaction;
 mod rule;
 mod source;
 

@@ -9,7 +9,7 @@ use crate::{
     api::{ALLOW_FULL_RESOURCE_EXPORT, ExportMode, ExportSpec, Gvk, Include, Preset},
     expression::{Failed, Pointer},
     fuel,
-    redact::{Node, Omit},
+    redact::{Fingerprints, Node, Omit},
 };
 
 /// The `gitops` preset. `kubernetes` is all but the last.
@@ -51,7 +51,7 @@ impl Embedding {
             prune.and_then(|prune| prune.preset.or((!prune.defaults).then_some(Preset::None)));
         if export.mode == ExportMode::Attributes {
             if !rules.is_empty() || preset.is_some() {
-                let message = "only `scrubKeys` applies in Attributes mode; set `export.mode: Resource` to prune";
+                let message = "only `scrubKeys` and `keepKeys` apply in Attributes mode; set `export.mode: Resource` to prune";
                 check.warn("spec.export.prune", message);
             }
             let default = ExportSpec::default();
@@ -98,6 +98,7 @@ impl Embedding {
     pub fn write(
         &self,
         object: Node,
+        fingerprints: Option<&Fingerprints>,
         mut observe: impl FnMut(usize, &Result<Vec<Node>, Failed>),
     ) -> Result<String, Failed> {
         let mut omit = Omit::new();
@@ -118,7 +119,7 @@ impl Embedding {
                     .filter(|(key, _)| !self.includes(key))
                     .filter_map(|(_, node)| node.id()),
             );
-            object.embed(&omit, &mut json);
+            object.embed(&omit, fingerprints, &mut json);
         })?;
         Ok(json)
     }

@@ -5,7 +5,7 @@ use crate::{
     api::ALLOW_SECRET_EXTRACTION,
     expression::{Cel, Failed, Fault, HelmPath, Inputs, Path, Patterns, Pointer, Reach, Role},
     fuel,
-    redact::Node,
+    redact::{Fingerprints, Node, Part},
 };
 
 pub(super) const CEL_PREFIX: &str = "cel:";
@@ -17,6 +17,28 @@ pub(super) struct Subject<'a> {
     pub inputs: Inputs<'a>,
     /// The object's Helm release.
     pub release: Result<Option<Node<'a>>, &'a Failed>,
+    /// What gives the markers in a result their fingerprints, once the expression has run.
+    pub fingerprints: Option<&'a Fingerprints<'a>>,
+}
+
+impl<'a> Subject<'a> {
+    /// Makes the fingerprints cover what the expression can read of the Namespace too.
+    pub fn cover_namespace(self, own: Fingerprints<'a>, cel: &Cel) -> Fingerprints<'a> {
+        let reach = cel.namespace_reach();
+        match self.inputs.namespace.filter(|_| !reach.fields().is_empty()) {
+            Some(namespace) => own.covering(Part::Namespace, namespace, &reach.nodes(namespace)),
+            None => own,
+        }
+    }
+
+    fn write_cel(self, cel: &Cel, json: &mut String) -> Result<(), Failed> {
+        cel.write(self.inputs, json)?;
+        if let Some(own) = self.fingerprints.filter(|_| json.contains(r#""redacted":true}"#)) {
+            let parts = cel.reach().nodes(self.inputs.object);
+            self.cover_namespace(own.clone(), cel).stamp_computed(&parts, json);
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug)]
@@ -71,10 +93,15 @@ impl Source {
     pub fn evaluate(&self, subject: Subject, as_list: bool) -> Result<Option<String>, Failed> {
         let mut json = String::new();
         fuel::limit(fuel::PER_EXPRESSION, || match self {
-            Self::Path(path) => write_matches(path, subject.inputs.object, as_list, &mut json),
-            Self::Cel(cel) => cel.write(subject.inputs, &mut json),
+            Self::Path(path) => {
+                write_matches(path, subject.inputs.object, subject.fingerprints, as_list, &mut json)
+            }
+            Self::Cel(cel) => subject.write_cel(cel, &mut json),
             Self::Helm(HelmPath(path)) => match subject.release.map_err(Failed::clone)? {
-                Some(release) => write_matches(path, release, as_list, &mut json),
+                Some(release) => {
+                    let fingerprints = subject.fingerprints.map(|it| it.of_release(release));
+                    write_matches(path, release, fingerprints.as_ref(), as_list, &mut json)
+                }
                 None => Ok(()),
             },
         })??;
@@ -129,17 +156,18 @@ impl Source {
 pub(super) fn write_matches(
     path: &Path,
     root: Node,
+    fingerprints: Option<&Fingerprints>,
     as_list: bool,
     out: &mut String,
 ) -> Result<(), Failed> {
     match path.select(root)?.as_slice() {
         [] => {}
-        [only] if path.is_singular() || !as_list => only.write(out),
+        [only] if path.is_singular() || !as_list => only.export(fingerprints, out),
         several => {
             for (index, node) in several.iter().enumerate() {
                 fuel::spend(1)?;
                 out.push(if index > 0 { ',' } else { '[' });
-                node.write(out);
+                node.export(fingerprints, out);
             }
             out.push(']');
         }

@@ -1,33 +1,57 @@
 //! JSON and YAML that a string holds: Helm values, configuration files, applied manifests.
 
-use super::{keys::Keys, text};
-use crate::{fuel, json::Indexed, manifest};
+use crate::{
+    fuel,
+    json::{Indexed, Type},
+    syntax::{self, Lists},
+};
 
-/// The text as a JSON object or array, if it is one.
+/// The text as a JSON object, array or string, if it is one.
 pub(super) fn json(text: &str) -> Option<Indexed<'_>> {
-    text.trim_start().starts_with(['{', '[']).then(|| Indexed::parse(text).ok()).flatten()
+    text.trim_start().starts_with(['{', '[', '"']).then(|| Indexed::parse(text).ok()).flatten()
 }
 
-/// Whether the text, taken as YAML, has a document that `is_sensitive`.
-///
-/// Reading YAML is slow, so it is read only if a secret may lie beyond the line of its key. Lines
-/// that then cannot be read, such as a template's, count as sensitive.
-pub(super) fn yaml_is(text: &str, keys: &Keys, is_sensitive: impl Fn(&Indexed) -> bool) -> bool {
-    if !text::may_nest_secret(text, keys) {
-        return false;
+/// What came of reading a text as YAML.
+#[derive(PartialEq)]
+pub(super) enum Yaml {
+    /// Every part of it was judged, and none is sensitive.
+    Harmless,
+    /// It is not made of maps and lists, or a repeated key hid a part of it.
+    Unreadable,
+    Sensitive,
+}
+
+/// Hands each document of the text to `is_sensitive` as JSON, so that both are judged alike.
+pub(super) fn yaml(text: &str, is_sensitive: impl Fn(&Indexed) -> bool) -> Yaml {
+    let is_list = text.trim_start().starts_with(['-', '[', '{']);
+    let has_key = || {
+        memchr::memchr_iter(b':', text.as_bytes())
+            .any(|at| text[at + 1..].starts_with(char::is_whitespace))
+    };
+    if !(is_list && text.contains([' ', ',', '\n']) || has_key()) {
+        return Yaml::Unreadable;
     }
-    if fuel::spend(text.len() / 2).is_err() {
-        return true;
+    if fuel::spend(text.len() / 4).is_err() {
+        return Yaml::Sensitive;
     }
-    let mut documents = Vec::new();
-    // Bytes in memory can always be read.
-    let _ = manifest::read_from("", text.as_bytes(), |read| {
+    let (mut is_readable, mut documents) = (true, Vec::new());
+    // The documents are judged afterwards, so that nested parsers do not share the stack.
+    let read = syntax::read(&mut text.as_bytes(), Lists::Keep, &mut |document| {
+        is_readable &= document.repeats.is_empty();
         // Aliases can make a document far larger than its text.
-        let json = read.ok().filter(|_| fuel::spend(0).is_ok()).map(|document| document.json());
-        documents.push(json.inspect(|json| fuel::charge(json.len() / 2)));
+        let size = document.size;
+        let is_paid = fuel::spend(size.values + fuel::bytes(size.bytes)).is_ok();
+        documents.push(is_paid.then(|| serde_json::to_string(&document.root).ok()).flatten());
     });
-    documents.into_iter().any(|json| match json.and_then(|json| Indexed::parse(json).ok()) {
-        Some(json) => is_sensitive(&json),
-        None => text.trim().contains('\n'),
-    })
+    for json in documents {
+        let Some(json) = json.and_then(|json| Indexed::parse(json).ok()) else {
+            return Yaml::Sensitive;
+        };
+        match json.root().r#type() {
+            Type::List | Type::Map if is_sensitive(&json) => return Yaml::Sensitive,
+            Type::Text => is_readable = false,
+            _ => {}
+        }
+    }
+    if is_readable && read.is_ok() { Yaml::Harmless } else { Yaml::Unreadable }
 }

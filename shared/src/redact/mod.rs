@@ -2,45 +2,29 @@
 //!
 //! A [`Node`] is a place in the object. Each step to a child applies the rules, and yields a marker
 //! where one fits. So only what is read is examined, and nothing can be read around the rules.
+//!
+//! `rules` decides, and `tables` holds the names and shapes that it goes by.
 
+mod command;
+mod compare;
 mod embedded;
-mod keys;
+mod encoded;
+mod fingerprint;
+mod literal;
+mod marker;
+mod names;
 mod node;
+mod placeholder;
+mod reference;
 mod rules;
+mod secret;
+mod tables;
 mod text;
-mod value;
+mod write;
 
-use serde_json::json;
-
-use self::keys::Keys;
 pub(crate) use self::{
-    node::{Id, MAX_DEPTH, Node},
-    value::{Json, Omit},
+    fingerprint::{Fingerprints, Part, without_fingerprints},
+    node::{Json, Node},
+    rules::{MAX_DEPTH, Redactor},
+    write::Omit,
 };
-use crate::{
-    api::{GROUP, Gvk, Kind},
-    json::Indexed,
-    policy::Policy,
-};
-
-/// The rules for the objects of one profile.
-#[derive(Debug)]
-pub(crate) struct Redactor {
-    keys: Keys,
-    /// `apiVersion` and `kind`, which the items of a list lack.
-    type_meta: Indexed<'static>,
-    is_secret: bool,
-    is_inventory: bool,
-}
-
-impl Redactor {
-    pub fn new(gvk: &Gvk, scrub_keys: &[String], policy: &Policy) -> Self {
-        let inventories = [Kind::Inventory, Kind::ClusterInventory].map(Kind::name);
-        Self {
-            keys: Keys::new(scrub_keys.iter().chain(&policy.scrub_keys), &policy.keep_keys),
-            type_meta: Indexed::of(&json!({"apiVersion": gvk.api_version(), "kind": gvk.kind})),
-            is_secret: gvk.is_secret(),
-            is_inventory: gvk.group == GROUP && inventories.contains(&gvk.kind.as_str()),
-        }
-    }
-}

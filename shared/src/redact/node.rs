@@ -3,17 +3,24 @@
 use std::borrow::Cow;
 
 use super::{
-    Json, Redactor,
-    rules::{Place, Reason},
+    marker::Reason,
+    rules::{self, Item, Place, Redactor},
 };
 use crate::{
-    json::{Indexed, Raw, Type},
+    json::{Indexed, Number, Raw, Type},
     object::Object,
 };
 
-/// Deeper lists and maps become markers. It bounds every recursion over a node, and keeps a
-/// document within the 128 levels that common JSON readers take.
-pub(crate) const MAX_DEPTH: u8 = 120;
+/// A value that has been read, as far as its top level.
+#[derive(Clone)]
+pub(crate) enum Json<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    Text(Cow<'a, str>),
+    List(Node<'a>),
+    Map(Node<'a>),
+}
 
 /// What tells a node from the others of its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +67,19 @@ impl<'a> Node<'a> {
     /// Whether this is a marker.
     pub fn is_marker(self) -> bool {
         self.rules.is_none() && self.id.is_some()
+    }
+
+    /// The value before redaction, or the marker.
+    pub(super) fn raw(self) -> Raw<'a> {
+        self.raw
+    }
+
+    /// For a marker, the position of the value that it stands for.
+    pub(super) fn redacted_position(self) -> Option<u32> {
+        match self.id {
+            Some(Id::Own(position)) if self.is_marker() => Some(position),
+            _ => None,
+        }
     }
 
     pub fn is_list(self) -> bool {
@@ -114,9 +134,9 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn item(self, previous: Option<Raw>, item: Raw<'a>) -> Self {
-        let judge = |rules: &Redactor| rules.item(previous, item, self.depth + 1);
-        self.child(item, self.rules.map_or(Ok(Place::Elsewhere), judge))
+    fn item(self, item: Item<'a>) -> Self {
+        let judge = |rules: &Redactor| rules.item(self.place, item, self.depth + 1);
+        self.child(item.value, self.rules.map_or(Ok(Place::Elsewhere), judge))
     }
 
     fn supplied(self) -> Option<Raw<'a>> {
@@ -136,17 +156,13 @@ impl<'a> Node<'a> {
     /// An element of a list. A negative index counts from the end.
     pub fn at(self, index: i64) -> Option<Self> {
         let index = if index < 0 { index + self.raw.items().count() as i64 } else { index };
-        let (previous, item) = self.pairs().nth(usize::try_from(index).ok()?)?;
-        Some(self.item(previous, item))
-    }
-
-    fn pairs(self) -> impl Iterator<Item = (Option<Raw<'a>>, Raw<'a>)> {
-        self.raw.items().scan(None, |previous, item| Some((previous.replace(item), item)))
+        let item = rules::items(self.raw, self.place).nth(usize::try_from(index).ok()?)?;
+        Some(self.item(item))
     }
 
     /// The elements of a list.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        self.pairs().map(move |(previous, item)| self.item(previous, item))
+        rules::items(self.raw, self.place).map(move |item| self.item(item))
     }
 
     fn entries(self) -> Vec<(Cow<'a, str>, Raw<'a>)> {

@@ -1,4 +1,4 @@
-//! Profiles. The compiler knows their own rules; the scopes' grant is checked here.
+//! Profiles. The compiler knows their own rules; the scopes' grants are checked here.
 
 use std::collections::BTreeMap;
 
@@ -27,12 +27,12 @@ pub(super) fn compile(
         .collect();
     let profile = CompiledProfile::compile(spec, &annotations, around.policy(), findings);
 
+    let scope = match namespace {
+        Some(namespace) => format!("a KollectScope in {namespace} or a KollectClusterScope"),
+        None => "a KollectClusterScope".into(),
+    };
     let is_whole = spec.export.as_ref().is_some_and(|it| it.mode == ExportMode::Resource);
     if is_whole && gvk.is_secret() && !around.scopes(namespace).grants_resource_export(gvk) {
-        let scope = match namespace {
-            Some(namespace) => format!("a KollectScope in {namespace} or a KollectClusterScope"),
-            None => "a KollectClusterScope".into(),
-        };
         findings.deny(
             Reason::ScopeGVKDenied,
             "spec.export.mode",
@@ -41,6 +41,20 @@ pub(super) fn compile(
                  apply that scope before this profile"
             ),
         );
+    }
+    let prune = spec.export.as_ref().and_then(|export| export.prune.as_ref());
+    if let Some(keys) = prune.map(|prune| &prune.keep_keys).filter(|keys| !keys.is_empty()) {
+        let scopes = around.scopes(namespace);
+        for (index, _) in keys.iter().enumerate().filter(|(_, key)| !scopes.grants_keep_key(key)) {
+            findings.deny(
+                Reason::ScopeGVKDenied,
+                format!("spec.export.prune.keepKeys[{index}]"),
+                format!(
+                    "keeping this key needs {scope} that lists it in allowKeepKeys; \
+                     apply that scope before this profile"
+                ),
+            );
+        }
     }
     profile
 }

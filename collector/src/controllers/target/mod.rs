@@ -154,9 +154,7 @@ impl Target {
     /// Keeps the watch and the rows, but for those that the scopes or a review forbid by now.
     /// Otherwise a tenant could keep its rows by breaking its own target.
     async fn hold(&mut self, round: &mut Round<'_>) {
-        let mut needs_grant = false;
         if let Some((plan, kind)) = self.plan.clone().zip(self.kind.clone()) {
-            needs_grant = kind.gvk.is_secret() && plan.rules.profile.exports_resource();
             // It fails only when the process is ending.
             let _ = self.follow(Plan { paused: true, ..plan.clone() }).await;
             if self.review(round, &plan, &kind).await.is_err() {
@@ -168,12 +166,12 @@ impl Target {
             return;
         }
         let scopes = round.world.scopes(home);
+        let is_granted = self.plan.iter().all(|plan| plan.rules.profile.is_granted_by(&scopes));
         self.source.confine(|gvk, namespace| {
             let in_scope = match namespace {
                 "" => home.is_none() || scopes.allows_cluster_scoped(gvk),
                 name => scopes.allows_namespace(name),
             };
-            let is_granted = !needs_grant || scopes.grants_resource_export(gvk);
             in_scope && is_granted && scopes.allows_gvk(gvk) && !self.denied.contains(namespace)
         });
     }

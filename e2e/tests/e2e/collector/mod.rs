@@ -5,6 +5,7 @@ mod delivery;
 mod failover;
 mod kinds;
 mod recovery;
+mod redaction;
 mod scene;
 mod selection;
 mod tenancy;

@@ -28,7 +28,7 @@ use kollect_shared::{
 };
 use serde_json::{Value, json};
 
-/// A cluster whose one scope grants whole Secrets.
+/// A cluster whose one scope grants whole Secrets, and some `keepKeys`.
 struct Cluster<'a>(&'a Policy);
 
 impl Surroundings for Cluster<'_> {
@@ -38,7 +38,11 @@ impl Surroundings for Cluster<'_> {
 
     fn scopes(&self, _: Option<&str>) -> Scopes {
         let grant = vec![Gvk::of("v1", "Secret")];
-        [ScopeSpec { allow_resource_export: grant, ..Default::default() }].into_iter().collect()
+        let allow_keep_keys =
+            ["pageToken", "ownToken", "adminToken", "password", "data"].map(Into::into).into();
+        [ScopeSpec { allow_resource_export: grant, allow_keep_keys, ..Default::default() }]
+            .into_iter()
+            .collect()
     }
 
     fn profile_gvk(&self, _: Option<&str>, _: &str) -> Option<Gvk> {

@@ -1,7 +1,39 @@
+//! What is redacted, and what stays.
+
+mod fingerprints;
+mod keep_keys;
+mod names;
+mod secrets;
+mod texts;
+
 use super::*;
 
 fn seen(spec: Value) -> Value {
     evaluate(&widget(spec), "$.spec").unwrap()
+}
+
+fn list(text: &str) -> Vec<Value> {
+    serde_json::from_value(yaml(text)).unwrap()
+}
+
+/// Each value must come out with a marker, and without the word `hush`.
+#[track_caller]
+fn assert_hidden(values: impl IntoIterator<Item = Value>) {
+    let leaks = |value: &Value| {
+        let json = seen(value.clone()).to_string();
+        !json.contains("redacted") || json.contains("hush")
+    };
+    let leaked = Vec::from_iter(
+        values.into_iter().filter(leaks).map(|it| format!("{:.200}", it.to_string())),
+    );
+    assert!(leaked.is_empty(), "these come out:\n{}", leaked.join("\n"));
+}
+
+#[track_caller]
+fn assert_stay(values: impl IntoIterator<Item = Value>) {
+    let changed = values.into_iter().filter(|value| seen(value.clone()) != *value);
+    let changed = Vec::from_iter(changed.map(|it| format!("{:.200}", it.to_string())));
+    assert!(changed.is_empty(), "these are redacted:\n{}", changed.join("\n"));
 }
 
 #[test]
