@@ -1,9 +1,10 @@
 //! A row: what a sink gets for one object, as canonical bytes and their hash.
 
-use std::{fmt, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use ring::digest::{SHA256, digest};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::api::Gvk;
 
@@ -41,7 +42,11 @@ pub struct Row {
     id: RowId,
     attributes: Box<str>,
     hash: Checksum,
-    size: usize,
+    size: u32,
+    /// The index of the attribute that holds the object itself.
+    resource: Option<u16>,
+    /// The pointer is thin because every row has room for one, and few have a manager.
+    manager: Option<Box<Box<str>>>,
 }
 
 /// The fields of a row before its attributes, in the order that they are written.
@@ -67,14 +72,41 @@ impl Row {
     /// `attributes` must be a compact JSON object with its keys sorted at every depth.
     pub fn new(id: RowId, attributes: String) -> Self {
         let mut json = Vec::with_capacity(attributes.len() + 256);
-        let mut row =
-            Self { id, attributes: attributes.into(), hash: Checksum::default(), size: 0 };
+        let (attributes, hash) = (attributes.into(), Checksum::default());
+        let mut row = Self { id, attributes, hash, size: 0, resource: None, manager: None };
         row.write_json("", &mut json);
         let mut hash = [0; 16];
         hash.copy_from_slice(&digest(&SHA256, &json).as_ref()[..16]);
         row.hash = Checksum(u128::from_be_bytes(hash));
-        row.size = json.len();
+        row.size = json.len().try_into().unwrap_or(u32::MAX);
         row
+    }
+
+    /// Says which of the attributes, counted in their order, holds the object itself.
+    pub fn with_resource(self, index: Option<usize>) -> Self {
+        Self { resource: index.and_then(|index| index.try_into().ok()), ..self }
+    }
+
+    /// Says which field manager last wrote the object. That is no part of the JSON or the hash.
+    pub fn with_manager(self, manager: Option<&str>) -> Self {
+        Self { manager: manager.map(|name| Box::new(name.into())), ..self }
+    }
+
+    /// Whether a `Resource` profile made the row.
+    pub fn has_resource(&self) -> bool {
+        self.resource.is_some()
+    }
+
+    /// The pruned object as JSON, if a `Resource` profile made the row.
+    pub fn resource(&self) -> Option<&str> {
+        let attributes: BTreeMap<String, &RawValue> =
+            serde_json::from_str(&self.attributes).ok()?;
+        attributes.into_values().nth(self.resource?.into()).map(RawValue::get)
+    }
+
+    /// The field manager that last wrote the object, if the row was made from a watch event.
+    pub fn manager(&self) -> Option<&str> {
+        self.manager.as_deref().map(|name| &**name)
     }
 
     /// Which row this is.
@@ -94,7 +126,7 @@ impl Row {
 
     /// The length of the row's JSON without `cluster`.
     pub fn size(&self) -> usize {
-        self.size
+        self.size as usize
     }
 
     /// Appends the row's canonical JSON. An empty `cluster` is left out.

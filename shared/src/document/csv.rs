@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Header, IDENTITY_COLUMNS, attribute_cells, attribute_columns, identity_cells};
+use super::{Header, TableLayout, attribute_cells};
 use crate::row::Row;
 
 pub(super) fn write<'r>(
@@ -10,15 +10,16 @@ pub(super) fn write<'r>(
     rows: impl Iterator<Item = &'r Row>,
     out: impl io::Write,
 ) -> io::Result<()> {
-    let columns = attribute_columns(header.columns);
+    let rows = Vec::from_iter(rows);
+    let table = TableLayout::new(header.columns, &rows);
     let mut out = csv::Writer::from_writer(out);
-    out.write_record(IDENTITY_COLUMNS.into_iter().chain(columns.iter().map(|c| &*c.title)))?;
+    out.write_record(table.identity_titles().chain(table.attributes.iter().map(|c| &*c.title)))?;
     for row in rows {
-        for cell in identity_cells(row, header.cluster) {
+        for cell in table.identity_cells(row, header.cluster) {
             write_text(cell, &mut out)?;
         }
         let attributes = attribute_cells(row)?;
-        for column in &columns {
+        for column in &table.attributes {
             match attributes.get(column.attribute).map(|value| value.get()) {
                 None | Some("null") => out.write_field("")?,
                 Some(json) if json.starts_with('"') => {
@@ -35,9 +36,18 @@ pub(super) fn write<'r>(
 /// Puts `'` before what could be a formula. Text that already looks defused gets one more, so
 /// that a reader can undo this.
 fn write_text(text: &str, out: &mut csv::Writer<impl io::Write>) -> csv::Result<()> {
-    if text.trim_start_matches(['\'', ' ']).starts_with(['=', '+', '-', '@', '\t', '\r', '\n']) {
+    if could_be_a_formula(text) {
         out.write_field(format!("'{text}"))
     } else {
         out.write_field(text)
     }
+}
+
+/// Undoes [`write_text`].
+pub(super) fn plain_text(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| could_be_a_formula(text)).unwrap_or(cell)
+}
+
+fn could_be_a_formula(text: &str) -> bool {
+    text.trim_start_matches(['\'', ' ']).starts_with(['=', '+', '-', '@', '\t', '\r', '\n'])
 }

@@ -25,6 +25,18 @@ fn string_length(json: &[u8]) -> usize {
     json.len()
 }
 
+/// Valid JSON without the white space between its tokens.
+pub(super) fn compact(mut json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
+    while let Some(start) = json.find('"') {
+        let end = start + string_length(&json.as_bytes()[start..]);
+        out.extend(json[..start].split_ascii_whitespace().chain([&json[start..end]]));
+        json = &json[end..];
+    }
+    out.extend(json.split_ascii_whitespace());
+    out
+}
+
 pub(super) fn pad(depth: usize, out: &mut Vec<u8>) {
     out.resize(out.len() + 2 * depth, b' ');
 }

@@ -3,6 +3,8 @@
 mod csv;
 mod fingerprint;
 mod json;
+mod manifest;
+mod read;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -13,7 +15,7 @@ use std::io;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::{fingerprint::*, table::*};
+pub use self::{fingerprint::*, manifest::*, read::*, table::*};
 use crate::{
     api::API_VERSION,
     row::{Checksum, Column, Row},

@@ -20,6 +20,7 @@ pub const IDENTITY_COLUMNS: [&str; 9] = [
 ];
 /// The column for the attributes that a typed table has no place for.
 pub const OTHER_ATTRIBUTES: &str = "otherAttributes";
+const ITEM: &str = "item";
 const PREFIX: &str = "attributes.";
 
 /// The cells of [`IDENTITY_COLUMNS`].
@@ -71,4 +72,48 @@ pub fn attribute_columns(columns: &[Column]) -> Vec<AttributeColumn<'_>> {
             }
         })
         .collect()
+}
+
+/// The columns of one table. It has `item`, between `uid` and `cluster`, only if some row has one.
+#[derive(Debug)]
+pub struct TableLayout<'a> {
+    has_items: bool,
+    /// The columns that follow those of the identity.
+    pub attributes: Vec<AttributeColumn<'a>>,
+}
+
+impl<'a> TableLayout<'a> {
+    /// The layout for these rows and their sorted `columns`.
+    pub fn new(columns: &'a [Column], rows: &[&Row]) -> Self {
+        let has_items = rows.iter().any(|row| !row.id().item.is_empty());
+        let mut attributes = attribute_columns(columns);
+        for column in &mut attributes {
+            if has_items && column.title.eq_ignore_ascii_case(ITEM) {
+                column.title.insert_str(0, PREFIX);
+            }
+        }
+        Self { has_items, attributes }
+    }
+
+    /// The titles of the first columns.
+    pub fn identity_titles<'t>(&self) -> impl Iterator<Item = &'t str> + use<'t> {
+        self.with_item(IDENTITY_COLUMNS, ITEM)
+    }
+
+    /// A row's cells in those columns.
+    pub fn identity_cells<'r>(
+        &self,
+        row: &'r Row,
+        cluster: &'r str,
+    ) -> impl Iterator<Item = &'r str> + use<'r> {
+        self.with_item(identity_cells(row, cluster), &row.id().item)
+    }
+
+    fn with_item<'t>(
+        &self,
+        [object @ .., cluster]: [&'t str; 9],
+        item: &'t str,
+    ) -> impl Iterator<Item = &'t str> + use<'t> {
+        object.into_iter().chain(self.has_items.then_some(item)).chain([cluster])
+    }
 }

@@ -64,6 +64,20 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
 
     #[test]
+    fn rows_are_read_back_byte_for_byte(values in prop::collection::vec(values(), 0..3)) {
+        let rows: Vec<_> = values.iter().map(|x| row("=p", &json!({"x": x}))).collect();
+        for format in [Json, IndentedJson, Yaml, Ndjson, Csv] {
+            let mut stored = Vec::new();
+            read(format, text(format, &rows).as_bytes(), &mut |row| stored.push(row)).unwrap();
+            prop_assert_eq!(stored.len(), rows.len());
+            for (stored, row) in stored.iter().zip(&rows) {
+                prop_assert_eq!((&stored.id, &*stored.cluster), (row.id(), "prod"));
+                prop_assert!(format == Csv || stored.attributes == row.attributes(), "{stored:?}");
+            }
+        }
+    }
+
+    #[test]
     fn json_and_yaml_read_back_to_the_same_document(values in prop::collection::vec(values(), 0..3)) {
         let rows: Vec<_> = values.iter().map(|x| row("p", &json!({"x": x}))).collect();
         let document: Value = serde_json::from_str(&text(Json, &rows)).unwrap();
@@ -151,4 +165,16 @@ fn two_documents_tell_what_changed_between_them() {
             .map(|rows| Fingerprints::read(format, text(format, rows).as_bytes()).unwrap());
         assert_eq!(old.tally(&new), Tally { added: 2, changed: 1, removed: 3 }, "{format:?}");
     }
+}
+
+#[test]
+fn a_table_has_the_column_item_only_if_a_row_has_one() {
+    let plain = row("p", &json!({}));
+    let id = RowId { item: "app".into(), ..plain.id().clone() };
+    assert!(text(Csv, &[plain]).contains(",uid,cluster,"));
+    let table = text(Csv, &[Row::new(id.clone(), "{}".into())]);
+    assert!(table.contains(",uid,item,cluster,") && table.contains(",u,app,prod,"), "{table}");
+    let mut ids = Vec::new();
+    read(Csv, table.as_bytes(), &mut |row| ids.push(row.id)).unwrap();
+    assert_eq!(ids, [id]);
 }

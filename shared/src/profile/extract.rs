@@ -284,6 +284,8 @@ impl CompiledProfile {
             truncate(&mut values, row.size() - self.program.max_row_bytes);
             row = Row::new(row.id().clone(), join(&values));
         }
+        let is_resource = |name| self.program.embedding.as_ref().is_some_and(|it| it.name == name);
+        let row = row.with_resource(values.iter().position(|(name, _)| is_resource(*name)));
         Extraction { row, failures, truncated, samples }
     }
 
