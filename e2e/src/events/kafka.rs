@@ -102,6 +102,19 @@ impl Kafka {
         self.process.wait_until("the topic", || self.messages_of(name)).await.map(drop)
     }
 
+    /// Deletes a topic, and creates it again with stock settings.
+    pub async fn recreate_topic(&self, name: &str) -> Result<()> {
+        let admin: AdminClient<_> = self.client().create()?;
+        let options = AdminOptions::new().operation_timeout(Some(TIMEOUT));
+        if let [Err((_, code))] = &admin.delete_topics(&[name], &options).await?[..] {
+            bail!("cannot delete the topic {name}: {code}");
+        }
+        if name == TOPIC {
+            *self.read.lock().unwrap_or_else(PoisonError::into_inner) = Read::default();
+        }
+        self.create_topic(name, &[]).await
+    }
+
     /// All that a topic holds.
     pub async fn messages_of(&self, topic: &str) -> Result<Vec<Message>> {
         let read = if topic == TOPIC { self.read.clone() } else { Arc::default() };

@@ -29,10 +29,15 @@ pub struct Nats {
 impl Nats {
     /// Starts one.
     pub async fn start() -> Result<Self> {
+        Self::start_with(json!({})).await
+    }
+
+    /// Starts one with these further settings.
+    pub async fn start_with(settings: Value) -> Result<Self> {
         let (address, ca, password) = (free_address()?, TestCa::new()?, crate::password());
         let (dir, identity) = (scratch_dir("nats")?, ca.issue(&["127.0.0.1"])?);
         let limited = json!({"publish": {"deny": ["inventory"]}});
-        let config = json!({
+        let mut config = json!({
             "listen": address,
             "jetstream": {"store_dir": dir},
             "tls": {"cert_file": identity.cert_path(), "key_file": identity.key_path(), "timeout": 60},
@@ -41,6 +46,9 @@ impl Nats {
                 {"user": "reader", "password": password, "permissions": limited},
             ]},
         });
+        for (name, value) in settings.as_object().into_iter().flatten() {
+            config[name] = value.clone();
+        }
         fs::write(dir.join("nats.conf"), format!("{config:#}\n"))?;
         let process =
             Launch::new("nats", program()?).flag("config", dir.join("nats.conf")).spawn()?;
@@ -56,6 +64,14 @@ impl Nats {
             .tls_client_config(self.ca.client_config()?)
             .max_reconnects(1);
         Ok(jetstream::new(options.connect(format!("tls://{}", self.address)).await?))
+    }
+
+    /// Removes every message from the sink's stream.
+    pub async fn purge(&self) -> Result<()> {
+        let mut read = self.read.lock().await;
+        self.jetstream().await?.get_stream("kollect_events").await?.purge().await?;
+        read.clear();
+        Ok(())
     }
 
     async fn wait_until_ready(&self) -> Result<()> {
@@ -93,7 +109,8 @@ impl Log for Nats {
                 _ => return Err(anyhow!(error)),
             },
         };
-        let unread = read.len() as u64 + 1..=stream.cached_info().state.last_sequence;
+        let state = &stream.cached_info().state;
+        let unread = state.first_sequence.max(1) + read.len() as u64..=state.last_sequence;
         let mut stored = stream::iter(unread).map(|at| stream.get_raw_message(at)).buffered(32);
         while let Some(stored) = stored.next().await {
             read.push(message(&stored?));

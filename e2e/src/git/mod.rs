@@ -1,6 +1,7 @@
 //! Git repositories, served over HTTP(S) by `git http-backend` and over SSH by `sshd`.
 
 mod backend;
+mod gitea;
 mod gitlab;
 mod http;
 mod ssh;
@@ -19,6 +20,7 @@ use serde_json::Value;
 
 pub use self::{
     backend::{GitBackend, SshBackend},
+    gitea::Gitea,
     gitlab::MergeRequest,
     http::HttpServer,
     ssh::SshServer,
