@@ -112,14 +112,15 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   branch:
-                    default: main
-                    description: The branch to write to. It is created when missing.
+                    description: >-
+                      The branch to write to. It is created when missing. The default is `main`, or
+                      the repository's default branch if there is no `main`.
                     type: string
                   commitMessage:
                     description: >-
                       The commit message. It may hold `{cluster}`, `{namespace}`, `{name}`,
                       `{generation}`, `{checksum}`, `{itemCount}`, `{added}`, `{changed}` and `{removed}`. The
-                      default counts the rows that were added, changed and removed.
+                      default names the objects and the fields that changed.
                     type: string
                   pushPolicy:
                     default: Commit
@@ -131,6 +132,12 @@ spec:
                     - Commit
                     - ForcePush
                     type: string
+                  sign:
+                    default: false
+                    description: >-
+                      Sign commits with the SSH key under `signing-key` in the Secret, or else with
+                      its `ssh-privatekey` or `identity`.
+                    type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               gitlab:
@@ -219,12 +226,14 @@ spec:
                   mode:
                     default: document
                     description: |-
-                      One file for the inventory, or one for each row.
+                      One file for the inventory, one for each row, or a plain manifest for each object of a `Resource` profile.
                       - `document`: One file for the inventory.
                       - `perResource`: One file for each row.
+                      - `manifests`: One plain manifest for each object of a `Resource` profile.
                     enum:
                     - document
                     - perResource
+                    - manifests
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -304,6 +313,19 @@ spec:
                     - name
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  history:
+                    description: Keep each version of a row in `<table>_history`.
+                    properties:
+                      retainDays:
+                        default: 90
+                        description: >-
+                          The days for which a version stays after it was replaced or deleted, from 1 to
+                          36500.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   schema:
                     default: public
                     description: The table's schema.
@@ -311,6 +333,12 @@ spec:
                   table:
                     description: The table. It and `<table>_exports` are created when missing.
                     type: string
+                  views:
+                    default: false
+                    description: >-
+                      Keep a view for each profile, with a typed column for each attribute. It needs
+                      PostgreSQL 15.
+                    type: boolean
                 required:
                 - table
                 type: object
@@ -334,7 +362,7 @@ spec:
                   format:
                     default: json
                     description: |-
-                      `parquet` is for s3 and gcs only, and the layout `perResource` takes `json` or `yaml`.
+                      `parquet` is for s3 and gcs only, and the layout `perResource` takes `json` or `yaml`, and `manifests` is always `yaml`.
                       - `json`: A JSON document.
                       - `yaml`: A YAML document.
                       - `ndjson`: One row per line.

@@ -45,9 +45,7 @@ pub async fn clear(
         columns: [].into(),
         rows,
         pass: Pass::Full,
-        unknown: Default::default(),
-        verify: false,
-        placement: None,
+        ..Export::default()
     };
     let clear = async { sinks::open(config).await?.clear(&export).await };
     let span = debug_span!("kollect.sink.clear", sink_type = %config.spec.r#type);

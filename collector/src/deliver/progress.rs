@@ -147,18 +147,7 @@ impl Progress {
             .map(|basis| (basis.generation, basis.columns.clone()))
             .unwrap_or_default();
         let (inventory, time, epoch) = (inventory.clone(), Timestamp::now(), self.epoch.number);
-        Export {
-            inventory,
-            generation,
-            time,
-            epoch,
-            columns,
-            rows,
-            pass,
-            unknown: Default::default(),
-            verify: false,
-            placement: None,
-        }
+        Export { inventory, generation, time, epoch, columns, rows, pass, ..Export::default() }
     }
 
     /// The sink has acknowledged `export`.

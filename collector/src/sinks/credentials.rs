@@ -33,6 +33,12 @@ impl SecretData {
         self.text(keys)?.ok_or_else(|| self.lacks(keys))
     }
 
+    /// Like [`Self::required_text`], with the line ends that OpenSSH needs: not those of Windows,
+    /// and one after the last line.
+    pub fn required_lines(&self, keys: &[&str]) -> Result<String, SinkError> {
+        Ok(self.required_text(keys)?.trim().replace('\r', "") + "\n")
+    }
+
     /// The refusal for a Secret that has none of `keys`.
     pub fn lacks(&self, keys: &[&str]) -> SinkError {
         SinkError::Refused {

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use jiff::Timestamp;
 use kollect_shared::row::{Column, Row, RowId};
@@ -9,7 +9,7 @@ use crate::store::{Snapshot, Unknown};
 pub const CLUSTER_NAMESPACE: &str = "_cluster";
 
 /// An inventory, as sinks name it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct InventoryId {
     /// Its namespace, or [`CLUSTER_NAMESPACE`].
     pub namespace: String,
@@ -18,7 +18,7 @@ pub struct InventoryId {
 }
 
 /// One write of one inventory to one sink.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Export {
     /// Whose rows these are.
     pub inventory: InventoryId,
@@ -41,12 +41,58 @@ pub struct Export {
     pub verify: bool,
     /// The last [`Receipt::placement`], which the inventory's status keeps across restarts.
     pub placement: Option<String>,
+    /// The last [`Receipt::checkpoint`].
+    pub checkpoint: Option<Checkpoint>,
+    /// The profile of each target that has a valid one. A change calls for a full pass.
+    pub targets: Arc<[TargetProfile]>,
+}
+
+impl Export {
+    /// Whether the sink must compare the backend with the rows.
+    pub(super) fn compares(&self) -> bool {
+        self.verify || !matches!(self.pass, Pass::Changes(_))
+    }
+
+    /// The changes, if writing them is enough. It is not if one would remove an unknown row.
+    pub(super) fn changes(&self) -> Option<&Changes> {
+        let Pass::Changes(changes) = &self.pass else { return None };
+        (!changes.removed.iter().any(|id| self.unknown.contains(id))).then_some(changes)
+    }
+}
+
+/// Which profile makes the rows of a target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetProfile {
+    /// The target's name.
+    pub target: String,
+    /// The profile's namespace; empty for a cluster profile.
+    pub profile_namespace: String,
+    /// The profile's name.
+    pub profile_name: String,
+    /// The attributes that the profile declares.
+    pub columns: Arc<[Column]>,
+}
+
+/// What a stream must still hold if it was not purged. The worker keeps it across connections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    /// The sequence number of a message that the stream acknowledged.
+    pub(super) sequence: u64,
+    /// A time before that message was sent.
+    pub(super) sent: Instant,
+    /// How many messages the stream has acknowledged from that one on.
+    pub(super) messages: u64,
+    /// The sequence number and the time of the last of those.
+    pub(super) last: (u64, Instant),
+    /// How many purges were seen.
+    pub(super) purges: u64,
 }
 
 /// What an export may assume about the backend.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Pass {
     /// Nothing: after a start, a takeover, or an edit of the inventory or the sink.
+    #[default]
     Full,
     /// It holds the last acknowledged export, but for these rows. A sink that was reopened after
     /// an error gets the same changes again, with newer ones.
@@ -91,4 +137,8 @@ pub struct Receipt {
     /// What an earlier placement left in the backend and could not be removed, for the status. It
     /// is read after full and periodic passes only.
     pub left_behind: Option<String>,
+    /// What to hand back with the next export. `None` keeps the last.
+    pub checkpoint: Option<Checkpoint>,
+    /// A fault that stopped no row, such as a view that cannot be made, for the status.
+    pub warning: Option<String>,
 }

@@ -1,6 +1,6 @@
 //! The HTTP client of the sinks: it dials only what the guard allows, and follows no redirect.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use kollect_shared::{destination::bare_host, policy::Policy};
 use reqwest::{
@@ -10,7 +10,7 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{SinkConfig, SinkError, guard, tls};
+use super::{SinkConfig, SinkError, error::cause, guard, tls};
 
 /// Several times a page of 1,000 keys of the greatest length, the largest answer that a sink needs.
 const LARGEST_ANSWER: usize = 8 << 20;
@@ -50,14 +50,9 @@ pub(super) fn failure(peer: &str, error: &reqwest::Error) -> SinkError {
         return known;
     }
     match cause::<std::io::Error>(error) {
-        Some(cause) => SinkError::transient(format!("cannot reach {peer}: {}", cause.kind())),
+        Some(cause) => SinkError::unreachable(peer, cause),
         None => SinkError::transient(format!("the connection to {peer} broke or timed out")),
     }
-}
-
-/// The first error of a type in the chain of causes.
-pub(super) fn cause<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
-    std::iter::successors(Some(error), |&error| error.source()).find_map(|it| it.downcast_ref())
 }
 
 struct Guarded(Arc<Policy>);

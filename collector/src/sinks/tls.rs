@@ -1,6 +1,9 @@
 //! A sink's `tls` block, as the clients need it.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    env,
+    sync::{Arc, LazyLock},
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kollect_shared::telemetry;
@@ -31,8 +34,21 @@ pub fn skips_verification(config: &SinkConfig) -> bool {
 ///
 /// The result holds certificates only, and at least one.
 pub fn ca_pem(config: &SinkConfig) -> Result<Option<Vec<u8>>, SinkError> {
+    Ok(to_pem(&authorities(config)?))
+}
+
+/// The authorities that `SSL_CERT_FILE` or `SSL_CERT_DIR` put in the place of the system's, as PEM.
+pub fn environment_ca_pem() -> Option<Vec<u8>> {
+    static PEM: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| {
+        ["SSL_CERT_FILE", "SSL_CERT_DIR"].into_iter().find_map(env::var_os)?;
+        to_pem(&rustls_native_certs::load_native_certs().certs)
+    });
+    PEM.clone()
+}
+
+fn to_pem(certificates: &[CertificateDer]) -> Option<Vec<u8>> {
     let mut pem = String::new();
-    for certificate in authorities(config)? {
+    for certificate in certificates {
         pem.push_str("-----BEGIN CERTIFICATE-----\n");
         // 48 bytes make one line of 64 characters.
         for line in certificate.chunks(48) {
@@ -41,7 +57,7 @@ pub fn ca_pem(config: &SinkConfig) -> Result<Option<Vec<u8>>, SinkError> {
         }
         pem.push_str("-----END CERTIFICATE-----\n");
     }
-    Ok((!pem.is_empty()).then(|| pem.into_bytes()))
+    (!pem.is_empty()).then(|| pem.into_bytes())
 }
 
 /// A client that verifies chain and host name as the sink asks. It offers no ALPN protocol.

@@ -112,6 +112,14 @@ async fn kafka() -> Result<()> {
     assert_eq!(too_large(&Driver::open(&open).await?.full(&objects).await?), ["o50-big"]);
     objects.remove("o50-big");
     assert_eq!(consumed(&kafka.messages_of("tight").await?)?, objects);
+
+    // A topic that is created again is told from the old one, whatever its offsets are by then.
+    let incarnation =
+        async || anyhow::Ok(Driver::open(&open).await?.full(&objects).await?.incarnation);
+    let first = incarnation().await?;
+    assert_eq!(incarnation().await?, first);
+    kafka.recreate_topic("tight").await?;
+    assert_ne!(incarnation().await?, first);
     Ok(())
 }
 
@@ -145,6 +153,42 @@ async fn nats() -> Result<()> {
     let mut reader = config(nats.spec(), secret);
     reader.spec = with(json!({})).spec;
     assert_refused(Driver::open(&reader).await?.full(&objects(1, "a")).await, "denies");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_purge_is_seen_under_later_messages_and_across_connections() -> Result<()> {
+    let nats = &Nats::start().await?;
+    let config = config_for(nats, json!({}));
+    let mut sink = Driver::open(&config).await?;
+    let first = sink.full(&objects(3, "a")).await?.incarnation;
+    sink.change(&objects(4, "a")).await?;
+    assert_eq!(sink.periodic().await?.incarnation, first);
+
+    nats.purge().await?;
+    sink.change(&objects(20, "a")).await?;
+    sink.verify = true;
+    let second = sink.change(&objects(21, "a")).await?.incarnation;
+    assert_ne!(second, first);
+    assert_eq!(sink.periodic().await?.incarnation, second);
+
+    nats.purge().await?;
+    sink.reopen(&config).await?;
+    assert_ne!(sink.periodic().await?.incarnation, second);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_full_nats_server_says_so() -> Result<()> {
+    let nats = &Nats::start_with(json!({"max_connections": 2})).await?;
+    let (config, mut open) = (config_for(nats, json!({})), Vec::new());
+    let error = loop {
+        match Driver::open(&config).await {
+            Ok(sink) if open.len() < 2 => open.push(sink),
+            outcome => break outcome.err().unwrap(),
+        }
+    };
+    assert!(error.to_string().contains("NATS has run out of connections"), "{error}");
     Ok(())
 }
 

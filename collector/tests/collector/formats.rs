@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
-use kollect_collector::sinks::{self, Export, InventoryId, Pass};
+use kollect_collector::sinks::{self, Export, InventoryId};
 use kollect_e2e::{
     Backend,
     git::GitBackend,
@@ -64,16 +64,13 @@ async fn export(
         ("text", ValueType::String),
     ];
     let export = Export {
-        unknown: Default::default(),
-        verify: false,
-        placement: None,
         inventory: InventoryId { namespace: place().namespace, name: place().name },
         generation: 3,
         time: jiff::Timestamp::UNIX_EPOCH,
         epoch: 0,
         columns: columns.map(|(name, it)| Column { name: name.into(), r#type: Some(it) }).into(),
         rows: rows.collect(),
-        pass: Pass::Full,
+        ..Export::default()
     };
     sinks::open(&config).await?.export(&export).await?;
     Ok(())

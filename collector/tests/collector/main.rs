@@ -2,6 +2,8 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "all of it is tests")]
 
+mod contract;
+mod descriptors;
 mod events;
 mod formats;
 mod git;

@@ -5,19 +5,21 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::Result;
 use kollect_collector::{
     sinks::{
-        self, Changes, Export, InventoryId, Pass, Receipt, SecretData, Sink, SinkConfig, SinkError,
+        self, Changes, Checkpoint, Export, InventoryId, Pass, Receipt, SecretData, Sink,
+        SinkConfig, SinkError, TargetProfile,
     },
-    store::Snapshot,
+    store::{Snapshot, Unknown},
 };
 use kollect_e2e::{Backend, Place};
 use kollect_shared::{
-    api::Gvk,
+    api::{Gvk, LayoutMode},
     policy::Policy,
-    row::{Origin, Row, RowId},
+    row::{Column, Origin, Row, RowId},
 };
 use serde_json::{Value, json};
 
-/// Each object's name and its one attribute.
+/// Each object's name and its one attribute. `<target>/<name>` is a row of a further target, which
+/// collects Deployments unless its name ends in `-configs`, and `<name>@<item>` is an item's row.
 pub type Objects = BTreeMap<String, String>;
 
 pub fn objects(count: usize, value: &str) -> Objects {
@@ -27,8 +29,14 @@ pub fn objects(count: usize, value: &str) -> Objects {
 /// What rows say, in the same form.
 pub fn objects_of(rows: &[Value]) -> Objects {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let key = |row: &Value| {
+        let target = row["targetName"].as_str().filter(|name| *name != "configs");
+        let target = target.map(|name| format!("{name}/")).unwrap_or_default();
+        let item = row["item"].as_str().map(|item| format!("@{item}")).unwrap_or_default();
+        target + &text(&row["name"]) + &item
+    };
     let objects: Objects =
-        rows.iter().map(|row| (text(&row["name"]), text(&row["attributes"]["value"]))).collect();
+        rows.iter().map(|row| (key(row), text(&row["attributes"]["value"]))).collect();
     assert_eq!(objects.len(), rows.len(), "an object has two rows");
     objects
 }
@@ -99,31 +107,62 @@ pub async fn check_tls_and_guard(backend: &dyn Backend) -> Result<()> {
     Ok(())
 }
 
+/// Every row of the target with this name is unknown.
+pub fn unknown_target(name: &'static str) -> Unknown {
+    Unknown::matching(move |id| id.origin.target_name == name)
+}
+
 pub struct Driver {
     sink: Box<dyn Sink>,
     pub name: String,
+    pub unknown: Unknown,
+    pub verify: bool,
+    pub targets: Vec<TargetProfile>,
+    /// The field manager of every row.
+    pub manager: Option<&'static str>,
+    /// Whether the attribute is an object whose `data.value` is the text.
+    has_resources: bool,
     epoch: u64,
     sent: Snapshot,
+    placement: Option<String>,
+    checkpoint: Option<Checkpoint>,
 }
 
 impl Driver {
     pub async fn open(config: &SinkConfig) -> Result<Self, SinkError> {
-        let sink = sinks::open(config).await?;
-        Ok(Self { sink, name: place().name, epoch: 0, sent: Snapshot::default() })
+        Ok(Self {
+            sink: sinks::open(config).await?,
+            name: place().name,
+            unknown: Unknown::default(),
+            verify: false,
+            targets: Vec::new(),
+            manager: None,
+            has_resources: config.spec.layout_mode() == LayoutMode::Manifests,
+            epoch: 0,
+            sent: Snapshot::default(),
+            placement: None,
+            checkpoint: None,
+        })
     }
 
+    /// Takes a new client, as after an error or an edit, and keeps what the worker keeps.
     pub async fn reopen(&mut self, config: &SinkConfig) -> Result<(), SinkError> {
         self.sink = sinks::open(config).await?;
+        self.has_resources = config.spec.layout_mode() == LayoutMode::Manifests;
         Ok(())
+    }
+
+    pub async fn ready(&mut self) {
+        self.sink.ready().await;
     }
 
     pub async fn full(&mut self, objects: &Objects) -> Result<Receipt, SinkError> {
         self.epoch = jiff::Timestamp::now().as_microsecond().unsigned_abs();
-        self.send(snapshot(objects), Pass::Full).await
+        self.send(self.snapshot(objects), Pass::Full).await
     }
 
     pub async fn change(&mut self, objects: &Objects) -> Result<Receipt, SinkError> {
-        let (rows, mut changes) = (snapshot(objects), Changes::default());
+        let (rows, mut changes) = (self.snapshot(objects), Changes::default());
         self.sent.diff(&rows, |id, had_it| match rows.get(id) {
             Some(row) if had_it => changes.changed.push(row.clone()),
             Some(row) => changes.added.push(row.clone()),
@@ -142,10 +181,17 @@ impl Driver {
         self.sink.clear(&export).await
     }
 
+    /// Exports any rows in a full pass.
+    pub async fn full_of(&mut self, rows: Vec<Row>) -> Result<Receipt, SinkError> {
+        self.send(rows.into_iter().collect(), Pass::Full).await
+    }
+
     async fn send(&mut self, rows: Snapshot, pass: Pass) -> Result<Receipt, SinkError> {
         let export = self.export(rows, pass);
         let receipt = self.sink.export(&export).await?;
         self.sent = export.rows;
+        self.placement = receipt.placement.clone().or(export.placement);
+        self.checkpoint = receipt.checkpoint.or(export.checkpoint);
         Ok(receipt)
     }
 
@@ -155,34 +201,47 @@ impl Driver {
             generation: 1,
             time: jiff::Timestamp::now(),
             epoch: self.epoch,
-            columns: Arc::default(),
+            columns: [Column { name: "value".into(), r#type: None }].into(),
             rows,
             pass,
-            unknown: Default::default(),
-            verify: false,
-            placement: None,
+            unknown: self.unknown.clone(),
+            verify: self.verify,
+            placement: self.placement.clone(),
+            checkpoint: self.checkpoint,
+            targets: self.targets.as_slice().into(),
         }
+    }
+
+    fn snapshot(&self, objects: &Objects) -> Snapshot {
+        let row = |(key, value): (&String, &String)| {
+            let value =
+                if self.has_resources { json!({"data": {"value": value}}) } else { json!(value) };
+            let row = Row::new(row_id(key), json!({"value": value}).to_string());
+            row.with_resource(self.has_resources.then_some(0)).with_manager(self.manager)
+        };
+        objects.iter().map(row).collect()
     }
 }
 
-fn snapshot(objects: &Objects) -> Snapshot {
-    let gvk: Gvk = serde_json::from_value(json!({"version": "v1", "kind": "ConfigMap"})).unwrap();
-    let origin = Arc::new(Origin {
-        target_namespace: "team".into(),
-        target_name: "configs".into(),
-        gvk,
-        qualified: false,
-    });
-    let row = |(name, value): (&String, &String)| {
-        let (origin, uid) = (origin.clone(), format!("uid-{name}").into());
-        let id = RowId {
-            origin,
-            namespace: "shop".into(),
-            name: name.as_str().into(),
-            uid,
-            item: "".into(),
-        };
-        Row::new(id, json!({"value": value}).to_string())
+/// The identity that a key of [`Objects`] stands for.
+pub fn row_id(key: &str) -> RowId {
+    let (object, item) = key.split_once('@').unwrap_or((key, ""));
+    let (target, name) = object.split_once('/').unwrap_or(("configs", object));
+    let gvk = match target.ends_with("configs") {
+        true => Gvk::of("v1", "ConfigMap"),
+        false => Gvk::of("apps/v1", "Deployment"),
     };
-    objects.iter().map(row).collect()
+    let (target_namespace, target_name) = ("team".into(), target.into());
+    RowId {
+        origin: Arc::new(Origin { target_namespace, target_name, gvk, qualified: false }),
+        namespace: "shop".into(),
+        name: name.into(),
+        uid: format!("uid-{name}").into(),
+        item: item.into(),
+    }
+}
+
+/// Objects from their keys and values.
+pub fn these<const N: usize>(objects: [(&str, &str); N]) -> Objects {
+    objects.map(|(key, value)| (key.into(), value.into())).into()
 }

@@ -80,11 +80,11 @@ impl PathTemplate {
         })
     }
 
-    /// The owner's document, or in the layout `perResource` its folder.
+    /// The owner's document, or in the other layouts its folder.
     pub fn root(&self, owner: Owner, format: Format, mode: LayoutMode) -> Root {
         let (extension, escape): (_, fn(&str, Capitals, usize) -> String) = match mode {
             LayoutMode::Document => (format.extension(), file_name::escape),
-            LayoutMode::PerResource => ("", file_name::escape_folder),
+            LayoutMode::PerResource | LayoutMode::Manifests => ("", file_name::escape_folder),
         };
         let segments = self.segments.iter().map(|segment| {
             segment.render(|placeholder| match placeholder {
@@ -97,7 +97,7 @@ impl PathTemplate {
         });
         let path = segments.collect::<Vec<_>>().join("/");
         let written_out = EXTENSIONS.iter().find_map(|extension| path.strip_suffix(extension));
-        let path = written_out.filter(|_| mode == LayoutMode::PerResource).unwrap_or(&path);
+        let path = written_out.filter(|_| mode != LayoutMode::Document).unwrap_or(&path);
         Root(path.split(GENERATION).map(String::from).collect())
     }
 }

@@ -28,6 +28,7 @@ impl GitRemote {
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let short_form = !text.contains("://");
         let url = if short_form { parse_url(&expand(text)?)? } else { parse_url(text)? };
+        let url = without_azure_organisation(url);
         let remote = Self { url, short_form: short_form.then(|| text.into()) };
         let (user, host) = (remote.url.username(), remote.host());
         match remote.url.scheme() {
@@ -79,6 +80,18 @@ impl GitRemote {
     pub fn path(&self) -> &str {
         self.url.path().trim_matches('/')
     }
+}
+
+/// Azure DevOps hands out `https://org@dev.azure.com/org/project/_git/repo`. That user name only
+/// repeats the path, so it is no token.
+fn without_azure_organisation(mut url: Url) -> Url {
+    let organisation = url.path_segments().and_then(|mut segments| segments.next());
+    let is_azure = url.scheme() == "https" && url.host_str() == Some("dev.azure.com");
+    if is_azure && organisation.is_some_and(|name| name.eq_ignore_ascii_case(url.username())) {
+        // It fails only for a URL without a host.
+        let _ = url.set_username("");
+    }
+    url
 }
 
 /// Turns `user@host:repo` into a URL.
@@ -147,12 +160,21 @@ mod tests {
             "git@git.example:--b",
             "https://me:hunter2@git.example/b",
             "https://hunter2@git.example/b",
+            "https://hunter2@dev.azure.com/org/p/_git/r",
+            "https://org:hunter2@dev.azure.com/org/p/_git/r",
+            "https://hunter2@git.example/hunter2/b",
             "https://git.example/b\n",
             "https://git.example/",
         ] {
             let error = GitRemote::parse(text).expect_err(text);
             assert!(!error.to_string().contains("hunter2"));
         }
+    }
+
+    #[test]
+    fn drops_the_organisation_that_azure_repeats_as_the_user() {
+        let remote = GitRemote::parse("https://org@dev.azure.com/org/p/_git/r").unwrap();
+        assert_eq!(remote.as_str(), "https://dev.azure.com/org/p/_git/r");
     }
 
     #[test]

@@ -1,7 +1,13 @@
 //! What the types `kafka` and `nats` share: which messages an export becomes.
 
 mod alarms;
+mod broker;
 mod message;
+
+use std::{
+    borrow::Cow,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use kollect_shared::{
@@ -9,8 +15,11 @@ use kollect_shared::{
     row::Row,
 };
 
-pub(super) use self::{alarms::*, message::*};
-use super::{Export, Pass, Receipt, Sink, SinkError, key::RowKey};
+pub(super) use self::{alarms::*, broker::*, message::*};
+use super::{
+    Export, Pass, Receipt, Sink, SinkConfig, SinkError, key::RowKey, placement::Placement,
+};
+use crate::store::Unknown;
 
 /// The most that NATS can be set to take, and less than a Kafka broker takes in one request.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
@@ -19,36 +28,68 @@ pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 const WINDOW_MESSAGES: usize = 2000;
 const WINDOW_BYTES: usize = 4 << 20;
 
-/// A connection to one topic or subject.
-#[async_trait]
-pub(super) trait Broker: Send {
-    /// Checks that messages could be sent, and says to how many partitions.
-    async fn partitions(&mut self) -> Result<i32, SinkError>;
-
-    /// Waits for the broker's answer to each message. No two have the same key and partition, so
-    /// their order is free.
-    async fn send(&mut self, from: &Sender, messages: &[Message]) -> Result<Vec<Sent>, SinkError>;
-
-    /// See [`Receipt::incarnation`].
-    fn incarnation(&self) -> Option<String> {
-        None
-    }
-}
-
-/// The broker's answer to one message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sent {
-    Stored,
-    TooLarge,
-}
+/// With `exportMinInterval: 0s` nothing asks for a comparison, so a change makes one this often.
+const TRUSTED: Duration = Duration::from_secs(30);
 
 pub(super) struct EventSink<B> {
-    pub broker: B,
-    pub mode: EventMode,
-    pub cluster: String,
+    broker: B,
+    mode: EventMode,
+    placement: Placement,
+    /// When the broker was last asked for its incarnation.
+    checked: Option<Instant>,
 }
 
 impl<B: Broker> EventSink<B> {
+    pub fn new(broker: B, mode: EventMode, config: &SinkConfig) -> Self {
+        Self { broker, mode, placement: Placement::of(config, ""), checked: None }
+    }
+
+    async fn send(&mut self, export: &Export) -> Result<Receipt, SinkError> {
+        let from = &Sender::new(&self.placement.cluster, export);
+        let mut receipt = Receipt::default();
+        match (self.mode, &export.pass) {
+            (EventMode::Snapshot, _) => self.send_document(from, export).await?,
+            (EventMode::Changes, Pass::Periodic) => self.sync(from, export).await?,
+            (EventMode::Changes, Pass::Full) => {
+                receipt = self.send_rows(from, export.rows.iter().map(AsRef::as_ref)).await?;
+                self.sync(from, export).await?;
+            }
+            (EventMode::Changes, Pass::Changes(changes)) => {
+                let mut changes = Cow::Borrowed(changes);
+                if export.changes().is_none() {
+                    changes.to_mut().removed.retain(|id| !export.unknown.contains(id));
+                }
+                for keys in RowKey::departed(&changes).chunks(WINDOW_MESSAGES) {
+                    let messages: Vec<_> = keys.iter().map(|key| from.delete(key)).collect();
+                    self.send_all(from, &messages).await?;
+                }
+                receipt = self.send_rows(from, changes.upserts().map(AsRef::as_ref)).await?;
+            }
+        }
+        Ok(receipt)
+    }
+
+    /// Tells consumers that the inventory has no rows under this cluster name.
+    async fn retract(&mut self, cluster: &str, export: &Export) -> Result<(), SinkError> {
+        let from = &Sender::new(cluster, export);
+        match self.mode {
+            EventMode::Changes => self.sync(from, export).await,
+            EventMode::Snapshot => self.send_all(from, &[from.delete_document()]).await,
+        }
+    }
+
+    /// Retracts the rows that were sent under earlier names of the cluster.
+    ///
+    /// Each retraction has the epoch right after the last one that this cluster used under that
+    /// name. If another cluster has used the name since, consumers skip it as late.
+    async fn retract_earlier_names(&mut self, export: &Export) -> Result<(), SinkError> {
+        for Placement { cluster, epoch, .. } in self.placement.earlier(export) {
+            let (inventory, epoch) = (export.inventory.clone(), epoch.saturating_add(1));
+            self.retract(&cluster, &Export { inventory, epoch, ..Export::default() }).await?;
+        }
+        Ok(())
+    }
+
     async fn send_rows(
         &mut self,
         from: &Sender,
@@ -80,7 +121,11 @@ impl<B: Broker> EventSink<B> {
     }
 
     /// Call it only once the epoch's rows are stored: consumers drop all others on seeing it.
+    /// That would include the unknown rows, so it is held back while there may be any.
     async fn sync(&mut self, from: &Sender, export: &Export) -> Result<(), SinkError> {
+        if !export.unknown.is_empty() {
+            return Ok(());
+        }
         let partitions = 0..self.broker.partitions().await?;
         let messages: Vec<_> = partitions.map(|partition| from.sync(export, partition)).collect();
         self.send_all(from, &messages).await
@@ -106,31 +151,43 @@ impl<B: Broker> Sink for EventSink<B> {
     }
 
     async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError> {
-        let from = &Sender::new(&self.cluster, export);
-        let mut receipt = Receipt::default();
-        match (self.mode, &export.pass) {
-            (EventMode::Snapshot, _) => self.send_document(from, export).await?,
-            (EventMode::Changes, Pass::Periodic) => self.sync(from, export).await?,
-            (EventMode::Changes, Pass::Full) => {
-                receipt = self.send_rows(from, export.rows.iter().map(AsRef::as_ref)).await?;
-                self.sync(from, export).await?;
-            }
-            (EventMode::Changes, Pass::Changes(changes)) => {
-                for keys in RowKey::departed(changes).chunks(WINDOW_MESSAGES) {
-                    let messages: Vec<_> = keys.iter().map(|key| from.delete(key)).collect();
-                    self.send_all(from, &messages).await?;
-                }
-                receipt = self.send_rows(from, changes.upserts().map(AsRef::as_ref)).await?;
-            }
+        let mut export = Cow::Borrowed(export);
+        if !export.unknown.is_empty()
+            && matches!(export.pass, Pass::Full)
+            && self.broker.is_unused().await?
+        {
+            export.to_mut().unknown = Unknown::default();
         }
-        Ok(Receipt { incarnation: self.broker.incarnation(), ..receipt })
+        let export = &*export;
+        let kept_unknown = !export.unknown.is_empty();
+        if kept_unknown && self.mode == EventMode::Snapshot {
+            return Ok(Receipt { postponed: true, kept_unknown, ..Receipt::default() });
+        }
+        if let Some(checkpoint) = self.broker.checkpoint() {
+            *checkpoint = checkpoint.or(export.checkpoint);
+        }
+        // It is asked first, so that a loss in the middle of a full pass is seen by the next export.
+        let mut incarnation = None;
+        if export.compares() || self.checked.is_none_or(|at| at.elapsed() >= TRUSTED) {
+            incarnation = Some(self.broker.incarnation().await?);
+            self.checked = Some(Instant::now());
+        }
+        let mut receipt = self.send(export).await?;
+        if matches!(export.pass, Pass::Full) {
+            let mut pending = self.placement.earlier(export);
+            if !kept_unknown {
+                self.retract_earlier_names(export).await?;
+                pending.clear();
+            }
+            let current = Placement { epoch: export.epoch, ..self.placement.clone() };
+            receipt.placement = current.record(&pending);
+        }
+        let checkpoint = self.broker.checkpoint().and_then(|checkpoint| *checkpoint);
+        Ok(Receipt { incarnation, checkpoint, kept_unknown, ..receipt })
     }
 
     async fn clear(&mut self, export: &Export) -> Result<(), SinkError> {
-        let from = &Sender::new(&self.cluster, export);
-        match self.mode {
-            EventMode::Changes => self.sync(from, export).await,
-            EventMode::Snapshot => self.send_all(from, &[from.delete_document()]).await,
-        }
+        self.retract(&self.placement.cluster.clone(), export).await?;
+        self.retract_earlier_names(export).await
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::Command;
 
-use crate::sinks::{SinkError, layout::local};
+use crate::sinks::{SinkError, blocking::local};
 
 const SETTINGS: [(&str, &str); 7] = [
     // The clone is a cache: it is never used after a crash, and it is tidied between exports.

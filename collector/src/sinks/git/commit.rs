@@ -6,16 +6,15 @@ use std::{
     sync::Arc,
 };
 
+use kollect_shared::api::GitAuthor;
+
 use super::{Oid, Repository, plan::Plan};
-use crate::sinks::{
-    SinkError,
-    layout::{Files, blocking},
-};
+use crate::sinks::{SinkError, blocking::blocking, files::Files};
 
 /// All of a commit but its edits.
+#[derive(Clone)]
 pub struct Commit {
-    /// `Name <address>`.
-    pub author: String,
+    pub author: GitAuthor,
     pub message: String,
     pub parent: Option<Oid>,
     /// The tree to edit, if it is not the parent's.
@@ -23,6 +22,11 @@ pub struct Commit {
 }
 
 impl Commit {
+    /// `Name <address>`.
+    pub fn committer(&self) -> String {
+        format!("{} <{}>", self.author.name, self.author.email)
+    }
+
     /// Stores the commit. Returns its name, and the object that is then at the inventory's root.
     pub async fn store(
         self,
@@ -60,7 +64,7 @@ impl Commit {
             writeln!(out)
         };
         writeln!(out, "commit refs/staged\nmark :1")?;
-        writeln!(out, "committer {} {} +0000", self.author, files.export.time.as_second())?;
+        writeln!(out, "committer {} {} +0000", self.committer(), files.export.time.as_second())?;
         data(out, self.message.as_bytes())?;
         if let Some(parent) = &self.parent {
             writeln!(out, "from {parent}")?;

@@ -5,8 +5,17 @@
 
 use crate::sinks::SinkError;
 
-/// Phrases of git, curl and ssh in lower case, and what they mean. The first that fits counts.
-const REFUSALS: &[(&[&str], &str)] = &[
+/// Phrases of git, curl, ssh and the forges in lower case, and what they mean.
+type Meanings = &'static [(&'static [&'static str], &'static str)];
+
+/// A forge may answer 403 when it only limits the rate, so these come before all refusals.
+const RATE_LIMITS: Meanings = &[(
+    &["returned error: 429", "rate limit", "rate-limit", "too many requests", "throttl"],
+    "the Git server limits the rate of requests",
+)];
+
+/// The first that fits counts.
+const REFUSALS: Meanings = &[
     (&["host key verification failed"], "known_hosts does not hold the server's host key"),
     (&["load key"], "the SSH private key cannot be read; it must have no passphrase"),
     (&["no user exists for uid"], "ssh needs an entry in /etc/passwd for the collector's uid"),
@@ -16,8 +25,29 @@ const REFUSALS: &[(&[&str], &str)] = &[
         &["could not read username", "authentication failed", "returned error: 401"],
         "the Git server refused the credentials",
     ),
+    (&["is archived", "was archived", "archived project"], "the repository is archived"),
+    (&["hash algorithm", "mismatched algorithms"], NOT_SHA1),
     (
-        &["returned error: 403", "permission to", "not allowed to", "read only", "read-only"],
+        &["cannot find repository", "push to create is not enabled"],
+        "the repository does not exist, or the credentials may not see it",
+    ),
+    (
+        &["not authorized to read"],
+        "the credentials may not read the repository; a deploy key may be another repository's",
+    ),
+    (
+        &["deploy key", "(deploy) key"],
+        "the deploy key may not write to the repository; it is read-only, or another repository's",
+    ),
+    (
+        &[
+            "returned error: 403",
+            "permission to",
+            "not allowed to",
+            "not authorized",
+            "read only",
+            "read-only",
+        ],
         "the credentials may not write to the repository",
     ),
     (
@@ -26,7 +56,7 @@ const REFUSALS: &[(&[&str], &str)] = &[
     ),
     (
         &["returned error: 30"],
-        "the Git server redirects, which is not followed; use the final URL, often with .git",
+        "the Git server redirects, which is not followed; the repository may have been renamed or moved, so use its present URL",
     ),
     (&["returned error: 413"], "the Git server takes no push of this size"),
     (
@@ -39,8 +69,11 @@ const REFUSALS: &[(&[&str], &str)] = &[
     ),
 ];
 
-const SETBACKS: &[(&[&str], &str)] = &[
-    (&["returned error: 429"], "the Git server limits the rate of requests"),
+const OUTAGES: Meanings = &[
+    (
+        &["too many open files", "too many connections", "maxstartups"],
+        "the Git server has run out of connections or file descriptors",
+    ),
     (&["returned error: 5", "http 5"], "the Git server has an internal error"),
     (&["timed out"], "the Git server does not answer"),
     (&["failed to connect", "couldn't connect", "connect to host"], "cannot reach the Git server"),
@@ -49,16 +82,37 @@ const SETBACKS: &[(&[&str], &str)] = &[
     (&["no space left"], "a disk is full, in the collector or the Git server"),
 ];
 
+/// Why a forge rejects a push to a branch that the credentials could otherwise write to.
+const BRANCH_RULES: Meanings = &[
+    (&["exists; cannot create"], "its name clashes with another branch's"),
+    (
+        &["unverified commit", "verified signatures", "must be signed"],
+        "the branch takes only signed commits; set git.sign, with a key that the server has verified",
+    ),
+    (
+        &["force push", "force-push", "[remote rejected] (non-fast-forward)"],
+        "the branch allows no forced push; use pushPolicy Commit",
+    ),
+    (&["protected from changing file"], "the branch protects the inventory's files"),
+    (&["protected branch"], "the branch is protected"),
+];
+
+pub const NOT_SHA1: &str = "the repository uses SHA-256, and the sink needs SHA-1";
+
+fn meaning(table: Meanings, said: &str) -> Option<&'static str> {
+    let fits = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+    table.iter().find(|(phrases, _)| fits(phrases)).map(|(_, meaning)| *meaning)
+}
+
 /// The error of a `git <verb>` that ended with this on its standard error.
 pub fn of_call(verb: &str, stderr: &[u8]) -> SinkError {
     let said = String::from_utf8_lossy(stderr).to_lowercase();
-    let meaning = |table: &[(&[&str], &'static str)]| {
-        let fits = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
-        table.iter().find(|(phrases, _)| fits(phrases)).map(|(_, meaning)| *meaning)
-    };
-    match (meaning(REFUSALS), meaning(SETBACKS)) {
-        (Some(meaning), _) => SinkError::refused(meaning),
-        (_, Some(meaning)) => SinkError::transient(meaning),
+    match [RATE_LIMITS, REFUSALS, OUTAGES].map(|table| meaning(table, &said)) {
+        [None, Some(meaning), _] if meaning.contains("redirects") && !said.contains(".git/'") => {
+            SinkError::refused(format!("{meaning}, which often ends in .git"))
+        }
+        [None, Some(meaning), _] => SinkError::refused(meaning),
+        [Some(meaning), ..] | [.., Some(meaning)] => SinkError::transient(meaning),
         _ => SinkError::transient(format!("git {verb} failed; the Git server's log may say why")),
     }
 }
@@ -71,11 +125,20 @@ pub fn of_push(branch: &str, stdout: &[u8], stderr: &[u8]) -> Option<SinkError> 
         return Some(of_call("push", stderr));
     };
     let said = format!("{verdict} {}", String::from_utf8_lossy(stderr)).to_lowercase();
-    let raced = ["cannot lock", "failed to lock", "failed to update", "incorrect old", "exists"];
-    let cause = if said.contains("exists; cannot create") {
-        "its name clashes with another branch's"
-    } else if said.contains("protected branch") {
-        "the branch is protected"
+    if let Some(limit) = meaning(RATE_LIMITS, &said) {
+        return Some(SinkError::transient(limit));
+    }
+    // TF401028 is how Azure DevOps says that another client has moved the branch.
+    let raced = [
+        "cannot lock",
+        "failed to lock",
+        "failed to update",
+        "incorrect old",
+        "exists",
+        "TF401028",
+    ];
+    let cause = if let Some(rule) = meaning(BRANCH_RULES, &said) {
+        rule
     } else if verdict.contains("hook") {
         "a hook declined it"
     } else if verdict.starts_with("[rejected]")
@@ -83,10 +146,11 @@ pub fn of_push(branch: &str, stdout: &[u8], stderr: &[u8]) -> Option<SinkError> 
         || raced.iter().any(|phrase| verdict.contains(phrase))
     {
         return None;
-    } else if ["unpack", "missing", "internal server", "migrate"].iter().any(|p| said.contains(p)) {
+    } else if ["(failure)", "unpack", "missing", "internal server", "migrate"]
+        .iter()
+        .any(|p| said.contains(p))
+    {
         return Some(SinkError::transient("the Git server could not store the push"));
-    } else if verdict.contains("non-fast-forward") {
-        "it allows no forced push; use pushPolicy Commit"
     } else {
         "a rule of the repository forbids it"
     };
@@ -116,5 +180,17 @@ mod tests {
         assert_eq!(declined, Some(SinkError::refused(message)));
         let unknown = push("[remote failure] (remote failed to report status)", "hung up");
         assert_eq!(unknown, Some(SinkError::transient("the Git server hung up")));
+    }
+
+    #[test]
+    fn what_a_busy_forge_says_is_retried() {
+        let moved = "[remote rejected] (TF401028: The reference 'refs/heads/main' has already been \
+                     updated by another client, so you cannot update it. Please try again.)";
+        assert_eq!(push(moved, ""), None);
+        assert!(matches!(push("[remote rejected] (failure)", ""), Some(SinkError::Transient(_))));
+        let forbidden = "fatal: unable to access 'x': The requested URL returned error: 403";
+        let limited = format!("remote: You have exceeded a secondary rate limit.\n{forbidden}");
+        assert!(matches!(of_call("push", limited.as_bytes()), SinkError::Transient(_)));
+        assert!(matches!(of_call("push", forbidden.as_bytes()), SinkError::Refused { .. }));
     }
 }

@@ -6,52 +6,54 @@
 mod command;
 mod commit;
 mod failure;
+mod message;
 mod plan;
 mod remote;
 mod repository;
 mod scratch;
+mod signer;
 mod stage;
 mod streak;
+mod summary;
+mod tree;
+mod turn;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use async_trait::async_trait;
 
 pub(super) use self::{
     remote::{Remote, TOKEN_KEYS},
-    repository::{Oid, Pushed, Repository, SharedClone},
+    repository::{Oid, Pushed, Repository},
     stage::{Goal, Stager},
+    tree::Tree,
+    turn::SharedClone,
 };
-use super::{
-    Export, Pass, Receipt, Sink, SinkConfig, SinkError,
-    layout::{Files, Layout},
-};
+use super::{Export, Receipt, Sink, SinkConfig, SinkError};
 
 pub(super) struct GitSink {
     remote: Remote,
     branch: String,
-    layout: Layout,
-    clone: Arc<SharedClone>,
+    clone: SharedClone,
     stager: Stager,
 }
 
 impl GitSink {
-    pub fn open(config: &SinkConfig) -> Result<Self, SinkError> {
+    pub async fn open(config: &SinkConfig) -> Result<Self, SinkError> {
         let spec = config.spec.git.clone().unwrap_or_default();
         let remote = Remote::new(config)?;
+        let branch = Repository::branch_or_default(&remote, &spec.branch).await?;
         Ok(Self {
-            clone: SharedClone::of(&remote, &spec.branch),
-            layout: Layout::new(config)?,
-            stager: Stager::new(&spec)?,
-            branch: spec.branch,
+            clone: SharedClone::of(&remote, &branch),
+            stager: Stager::new(config, &branch)?,
+            branch,
             remote,
         })
     }
 
-    async fn reach(&mut self, goal: Goal, export: &Export) -> Result<(), SinkError> {
-        let (files, clone) = (Arc::new(self.layout.files(export)), self.clone.clone());
-        let mut turn = clone.turn().await?;
-        let outcome = self.publish(&mut turn.repository, goal, &files).await;
+    async fn write(&mut self, goal: Goal, export: &Export) -> Result<Receipt, SinkError> {
+        let mut turn = self.clone.turn().await?;
+        let outcome = self.publish(&mut turn.repository, goal, export).await;
         turn.end(outcome)
     }
 
@@ -59,19 +61,20 @@ impl GitSink {
         &mut self,
         repository: &mut Repository,
         goal: Goal,
-        files: &Arc<Files>,
-    ) -> Result<(), SinkError> {
+        export: &Export,
+    ) -> Result<Receipt, SinkError> {
         let Self { remote, branch, stager, .. } = self;
         // Changes go out without a look at the server first: the push fails if the branch moved.
-        let mut look = !(matches!(files.export.pass, Pass::Changes(_)) && stager.has_written())
-            || repository.tip(branch).is_none();
+        let mut look =
+            export.compares() || !stager.has_written() || repository.tip(branch).is_none();
         let mut races = Races::default();
         loop {
             if look {
                 repository.refresh(remote, &[branch]).await?;
             }
             let tip = repository.tip(branch);
-            let staged = stager.stage(repository, tip.as_ref(), goal, files).await?;
+            let staged =
+                stager.stage(repository, tip.as_ref(), stager.policy, goal, export).await?;
             if let Some(commit) = &staged.commit
                 && repository.push(remote, branch, Some(commit)).await? == Pushed::LostRace
             {
@@ -79,8 +82,7 @@ impl GitSink {
                 look = true;
                 continue;
             }
-            stager.acknowledge(staged);
-            return Ok(());
+            return Ok(stager.acknowledge(staged));
         }
     }
 }
@@ -91,12 +93,16 @@ impl Sink for GitSink {
         Repository::create().await?.check_write_access(&self.remote).await
     }
 
+    async fn ready(&mut self) {
+        self.clone.wait().await;
+    }
+
     async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError> {
-        self.reach(Goal::Current, export).await.map(|()| Receipt::default())
+        self.write(Goal::Current, export).await
     }
 
     async fn clear(&mut self, export: &Export) -> Result<(), SinkError> {
-        self.reach(Goal::Gone, export).await
+        self.write(Goal::Gone, export).await.map(drop)
     }
 }
 

@@ -1,6 +1,6 @@
 //! How git reaches one server: its address past the guard, credentials and trust.
 
-use std::{fs::File, io::Write, net::IpAddr, os::unix::fs::OpenOptionsExt, sync::Arc};
+use std::{net::IpAddr, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kollect_shared::{
@@ -11,11 +11,7 @@ use kollect_shared::{
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{command::Git, scratch::Scratch};
-use crate::sinks::{
-    SinkConfig, SinkError, guard,
-    layout::{invalid, local},
-    tls,
-};
+use crate::sinks::{SinkConfig, SinkError, blocking::local, error::invalid, guard, tls};
 
 /// The keys of a Secret that may hold the token.
 pub const TOKEN_KEYS: [&str; 2] = ["token", "password"];
@@ -117,29 +113,19 @@ impl Access {
             let pair = STANDARD.encode([user, secret.required_text(&TOKEN_KEYS)?].join(":"));
             authorization = Some(format!("Authorization: Basic {pair}").into());
         }
-        let ca = tls::ca_pem(config)?.map(|pem| private_files(&[("ca.crt", &pem)])).transpose()?;
+        // Git gets no variable of the collector, and some builds would not read these two anyway.
+        let pem = tls::ca_pem(config)?.or_else(tls::environment_ca_pem);
+        let ca =
+            pem.map(|pem| Scratch::with_files(&[("ca.crt", &pem)])).transpose().map_err(local)?;
         Ok(Self::Http { authorization, ca, verify: !tls::skips_verification(config) })
     }
 
     fn ssh(config: &SinkConfig) -> Result<Self, SinkError> {
         let secret = config.required_credentials()?;
-        // OpenSSH reads no key that has Windows line ends or lacks the last one.
-        let lines = |keys| Ok(secret.required_text(keys)?.trim().replace('\r', "") + "\n");
-        let identity: Result<_, SinkError> = lines(&["ssh-privatekey", "identity"]);
-        let files = private_files(&[
-            ("identity", identity?.as_bytes()),
-            ("known_hosts", lines(&["known_hosts"])?.as_bytes()),
-        ])?;
-        Ok(Self::Ssh { files })
+        let files = Scratch::with_files(&[
+            ("identity", secret.required_lines(&["ssh-privatekey", "identity"])?.as_bytes()),
+            ("known_hosts", secret.required_lines(&["known_hosts"])?.as_bytes()),
+        ]);
+        Ok(Self::Ssh { files: files.map_err(local)? })
     }
-}
-
-fn private_files(files: &[(&str, &[u8])]) -> Result<Scratch, SinkError> {
-    let folder = Scratch::new().map_err(local)?;
-    for (name, content) in files {
-        let path = folder.path().join(name);
-        let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-        file.and_then(|mut file| file.write_all(content)).map_err(local)?;
-    }
-    Ok(folder)
 }

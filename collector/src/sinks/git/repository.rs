@@ -1,12 +1,8 @@
-//! The local clone, which the inventories of one branch use in turn.
+//! The local clone, and its calls to the server.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    fmt,
-    path::Path,
-    sync::{Arc, Mutex, PoisonError, Weak},
-    time::Instant,
-};
+use std::{collections::HashMap, fmt, path::Path, time::Instant};
+
+use kollect_shared::{api::GitSpec, destination::check_branch};
 
 use super::{
     Remote,
@@ -17,7 +13,8 @@ use super::{
 };
 use crate::sinks::{
     SinkError,
-    layout::{blocking, local},
+    blocking::{blocking, local},
+    error::invalid,
 };
 
 /// How much garbage the clone may gather before it is cut back to its tips.
@@ -47,56 +44,6 @@ impl fmt::Display for Oid {
     }
 }
 
-/// The clone of one branch. It holds no credentials: each call to the server brings its sink's.
-#[derive(Default)]
-pub struct SharedClone(tokio::sync::Mutex<Option<Repository>>);
-
-impl SharedClone {
-    pub fn of(remote: &Remote, branch: &str) -> Arc<Self> {
-        static CLONES: Mutex<BTreeMap<[String; 2], Weak<SharedClone>>> =
-            Mutex::new(BTreeMap::new());
-        let mut clones = CLONES.lock().unwrap_or_else(PoisonError::into_inner);
-        clones.retain(|_, clone| clone.strong_count() > 0);
-        let known = clones.entry([remote.address.as_str().into(), branch.into()]).or_default();
-        let clone = known.upgrade().unwrap_or_default();
-        *known = Arc::downgrade(&clone);
-        clone
-    }
-
-    /// Waits until no other inventory is writing to the branch, and other writers have had a gap.
-    pub async fn turn(&self) -> Result<Turn<'_>, SinkError> {
-        let mut slot = self.0.lock().await;
-        let mut repository = match slot.take() {
-            Some(repository) => repository,
-            None => Repository::create().await?,
-        };
-        if repository.garbage >= TIDY_AFTER_BYTES {
-            repository.tidy().await?;
-        }
-        if let Some(until) = repository.streak.rest() {
-            tokio::time::sleep_until(until.into()).await;
-        }
-        Ok(Turn { repository, slot })
-    }
-}
-
-/// The sole use of a clone. A turn that is dropped takes the clone with it, since a killed git
-/// leaves lock files behind.
-pub struct Turn<'a> {
-    pub repository: Repository,
-    slot: tokio::sync::MutexGuard<'a, Option<Repository>>,
-}
-
-impl Turn<'_> {
-    /// Hands the clone on, unless it may be what failed.
-    pub fn end(mut self, outcome: Result<(), SinkError>) -> Result<(), SinkError> {
-        if !matches!(outcome, Err(SinkError::Transient(_))) {
-            *self.slot = Some(self.repository);
-        }
-        outcome
-    }
-}
-
 /// How a push ended.
 #[derive(PartialEq)]
 pub enum Pushed {
@@ -110,7 +57,7 @@ pub struct Repository {
     /// Where the server's branches were when it last said.
     tips: HashMap<String, Oid>,
     garbage: u64,
-    streak: Streak,
+    pub(super) streak: Streak,
 }
 
 impl Repository {
@@ -144,6 +91,23 @@ impl Repository {
         self.garbage += BYTES_PER_COMMIT + bytes;
     }
 
+    /// `branch`, or for a sink that names none: `main` if it exists, and else the repository's
+    /// default branch. An empty repository gets `main`.
+    pub async fn branch_or_default(remote: &Remote, branch: &str) -> Result<String, SinkError> {
+        if !branch.is_empty() {
+            return Ok(branch.into());
+        }
+        let refs = ["HEAD".into(), format!("refs/heads/{}", GitSpec::USUAL_BRANCH)];
+        let listing = Self::create().await?.call(remote, "ls-remote", &["--symref"], &refs).await?;
+        let entries = || listing.lines().filter_map(|line| line.split_once('\t'));
+        let head = entries().filter(|(_, name)| *name == "HEAD");
+        let mut default = head.filter_map(|(value, _)| value.strip_prefix("ref: refs/heads/"));
+        let has_usual = entries().any(|(_, name)| name == refs[1]);
+        let branch = default.next().filter(|_| !has_usual).unwrap_or(GitSpec::USUAL_BRANCH);
+        check_branch(branch).map_err(invalid("the repository's default branch"))?;
+        Ok(branch.into())
+    }
+
     /// Asks where `branches` are, and fetches those that have moved.
     pub async fn refresh(&mut self, remote: &Remote, branches: &[&str]) -> Result<(), SinkError> {
         let names: Vec<_> = branches.iter().map(|name| format!("refs/heads/{name}")).collect();
@@ -154,9 +118,7 @@ impl Repository {
                 self.tips.remove(*branch);
                 continue;
             };
-            let tip = Oid::parse(text).ok_or_else(|| {
-                SinkError::refused("the repository does not use SHA-1, which the sink needs")
-            })?;
+            let tip = Oid::parse(text).ok_or_else(|| SinkError::refused(failure::NOT_SHA1))?;
             if self.tips.get(*branch) != Some(&tip) {
                 self.fetch(remote, branch).await?;
             }
@@ -202,6 +164,16 @@ impl Repository {
         Ok(Pushed::Done)
     }
 
+    /// Whether any of the `wanted` files differs between two commits.
+    pub async fn differs(
+        &self,
+        [a, b]: [&Oid; 2],
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<bool, SinkError> {
+        let diff = self.git("diff-tree").args(["-r", "-z", "--name-only", a.as_str(), b.as_str()]);
+        Ok(diff.run().await?.split('\0').any(wanted))
+    }
+
     /// Begins a push and sends nothing. Reading would prove little: anybody may read many
     /// repositories.
     pub async fn check_write_access(&self, remote: &Remote) -> Result<(), SinkError> {
@@ -224,8 +196,11 @@ impl Repository {
         }
     }
 
-    /// Forgets all but each branch's last two commits, without asking the server.
-    async fn tidy(&mut self) -> Result<(), SinkError> {
+    /// Once enough garbage has gathered, forgets all but each branch's last two commits.
+    pub(super) async fn tidy(&mut self) -> Result<(), SinkError> {
+        if self.garbage < TIDY_AFTER_BYTES {
+            return Ok(());
+        }
         let tips = self.git("rev-list").args(["--no-walk", "--parents", "--remotes"]).run().await?;
         let mut oldest = String::new();
         for line in tips.lines() {

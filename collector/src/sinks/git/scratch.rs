@@ -3,8 +3,8 @@
 use std::{
     env,
     fs::{self, File, Permissions},
-    io,
-    os::unix::fs::PermissionsExt,
+    io::{self, Write},
+    os::unix::fs::{OpenOptionsExt, PermissionsExt},
     path::Path,
     time::Duration,
 };
@@ -28,6 +28,21 @@ impl Scratch {
         let lock = File::open(&folder)?;
         lock.lock()?;
         Ok(Self { folder, _lock: lock })
+    }
+
+    /// A folder with these names and contents, which no other user can read.
+    pub fn with_files(files: &[(&str, &[u8])]) -> io::Result<Self> {
+        let folder = Self::new()?;
+        for (name, content) in files {
+            let path = folder.path().join(name);
+            File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(path)?
+                .write_all(content)?;
+        }
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {

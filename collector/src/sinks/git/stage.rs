@@ -3,19 +3,27 @@
 use std::sync::Arc;
 
 use kollect_shared::{
-    api::{GitSpec, LayoutMode, PushPolicy},
+    api::{GitAuthor, LayoutMode, PushPolicy},
     destination::{COMMIT_PLACEHOLDERS, Template},
-    document::Tally,
 };
 
 use super::{
     Oid, Repository,
     commit::Commit,
-    plan::{Plan, root_object},
+    message::{message, trailer},
+    plan::Plan,
+    signer::Signer,
+    summary::Summary,
+    tree::Tree,
 };
-use crate::sinks::{
-    Pass, SinkError,
-    layout::{Files, invalid},
+use crate::{
+    sinks::{
+        Export, Pass, Receipt, SinkConfig, SinkError,
+        error::invalid,
+        files::{Files, Layout, LeftoverFinder, Leftovers, UnknownFiles, with_unknown_rows},
+        placement::Placement,
+    },
+    store::Snapshot,
 };
 
 /// What should become of an inventory's files.
@@ -29,10 +37,15 @@ pub enum Goal {
 
 /// Makes one inventory's commits, and remembers what it last left on the server.
 pub struct Stager {
-    author: String,
+    pub layout: Layout,
+    pub policy: PushPolicy,
+    author: GitAuthor,
+    signer: Option<Signer>,
+    warning: Option<String>,
     message: Option<Template>,
-    policy: PushPolicy,
     written: Option<Written>,
+    unknown: UnknownFiles,
+    leftovers: LeftoverFinder,
 }
 
 /// The inventory's files in one commit. While the object at their root keeps its name, nobody has
@@ -41,25 +54,43 @@ struct Written {
     commit: Option<Oid>,
     root: String,
     object: Option<Oid>,
+    /// The rows of that export. The next message says how they changed.
+    rows: Snapshot,
+    /// Whether the files also hold unknown rows.
+    has_unknown: bool,
 }
 
 /// What a branch needs.
+#[derive(Default)]
 pub struct Staged {
     /// The commit to push, unless the files are as they should be.
     pub commit: Option<Oid>,
+    /// The export must wait: see [`Receipt::postponed`].
+    pub postponed: bool,
+    /// What earlier placements held before the commit, if the export looked.
+    leftovers: Option<Leftovers>,
     written: Option<Written>,
 }
 
 impl Stager {
-    pub fn new(spec: &GitSpec) -> Result<Self, SinkError> {
+    pub fn new(config: &SinkConfig, branch: &str) -> Result<Self, SinkError> {
+        let spec = config.spec.git.clone().unwrap_or_default();
         let author = spec.author.clone().unwrap_or_default();
         let parse = |text| Template::parse(text, COMMIT_PLACEHOLDERS);
         let message = spec.commit_message.as_deref().map(parse).transpose();
         Ok(Self {
-            author: format!("{} <{}>", author.name.trim(), author.email.trim()),
-            message: message.map_err(invalid("spec.git.commitMessage"))?,
+            layout: Layout::new(Placement::of(config, branch))?,
+            signer: spec.sign.then(|| Signer::new(config)).transpose()?,
+            warning: None,
             policy: spec.push_policy,
+            author: GitAuthor {
+                name: author.name.trim().into(),
+                email: author.email.trim().into(),
+            },
+            message: message.map_err(invalid("spec.git.commitMessage"))?,
             written: None,
+            unknown: UnknownFiles::default(),
+            leftovers: LeftoverFinder::default(),
         })
     }
 
@@ -67,96 +98,114 @@ impl Stager {
         self.written.is_some()
     }
 
-    /// The server has what was staged.
-    pub fn acknowledge(&mut self, staged: Staged) {
+    /// Takes note that the server has what was staged.
+    pub fn acknowledge(&mut self, staged: Staged) -> Receipt {
+        let receipt = staged.leftovers.map(|leftovers| leftovers.receipt(&self.layout));
+        let mut receipt = Receipt {
+            postponed: staged.postponed,
+            warning: self.warning.clone(),
+            ..receipt.unwrap_or_default()
+        };
         self.written = staged.written;
+        receipt.kept_unknown |=
+            staged.postponed || self.written.as_ref().is_some_and(|it| it.has_unknown);
+        receipt
     }
 
-    /// Makes the commit that takes `base` to the goal, as the push policy has it.
+    /// Makes the commit that takes `base` to the goal.
     pub async fn stage(
-        &self,
+        &mut self,
         repository: &mut Repository,
         base: Option<&Oid>,
-        goal: Goal,
-        files: &Arc<Files>,
-    ) -> Result<Staged, SinkError> {
-        self.stage_as(self.policy, repository, base, goal, files).await
-    }
-
-    /// Like [`Self::stage`], but always on top of `base`.
-    pub async fn stage_on_top(
-        &self,
-        repository: &mut Repository,
-        base: &Oid,
-        goal: Goal,
-        files: &Arc<Files>,
-    ) -> Result<Staged, SinkError> {
-        self.stage_as(PushPolicy::Commit, repository, Some(base), goal, files).await
-    }
-
-    async fn stage_as(
-        &self,
         policy: PushPolicy,
-        repository: &mut Repository,
-        base: Option<&Oid>,
         goal: Goal,
-        files: &Arc<Files>,
+        export: &Export,
     ) -> Result<Staged, SinkError> {
-        let (plan, before) = match goal {
-            Goal::Current => self.plan(repository, base, files).await?,
-            Goal::Gone => (Plan::removal(repository, base, files).await?, None),
+        let tree = Tree { repository, commit: base };
+        let Some(files) = with_unknown_rows(&tree, self.layout.files(export)).await? else {
+            return Ok(Staged { postponed: true, ..Staged::default() });
         };
-        let written = |commit: Option<&Oid>, object| {
-            let written = Written { commit: commit.cloned(), root: files.root.clone(), object };
-            (goal == Goal::Current).then_some(written)
+        let files = &Arc::new(files);
+        if export.compares() {
+            self.warning = files.warning();
+        }
+        let leftovers = match export.compares() {
+            true => Some(self.leftovers.find(&tree, &self.layout, export).await?),
+            false => None,
         };
-        if plan.is_empty() {
-            return Ok(Staged { commit: None, written: written(base, before) });
-        }
-        let mut commit = Commit {
-            author: self.author.clone(),
-            message: self.message(goal, plan.tally, files),
-            parent: base.cloned(),
-            tree: None,
+        let moved = leftovers.as_ref().map_or(&[][..], |leftovers| &leftovers.deletions);
+        let (mut plan, before) = match goal {
+            Goal::Current => self.plan(tree, files, moved).await?,
+            Goal::Gone => (Plan::removal(tree, files).await?, None),
         };
-        if let (PushPolicy::ForcePush, Some(tip)) = (policy, base) {
-            self.replace_own_tip(repository, tip, files, &mut commit).await?;
+        // In one commit with the new copy, so that Git sees the files as renamed.
+        plan.deletions.extend_from_slice(moved);
+
+        let (mut pushed, mut object) = (None, before.clone());
+        if !plan.is_empty() {
+            let mut commit = Commit {
+                author: self.author.clone(),
+                message: message(self.message.as_ref(), &plan.summary, files, goal == Goal::Gone),
+                parent: base.cloned(),
+                tree: None,
+            };
+            if let (PushPolicy::ForcePush, Some(tip)) = (policy, base) {
+                self.replace_own_tip(repository, tip, files, &mut commit).await?;
+            }
+            let stored;
+            (stored, object) = commit.clone().store(repository, plan, files).await?;
+            // A row that changed and changed back is among the changes, and makes no difference.
+            if goal == Goal::Gone || object != before || !moved.is_empty() {
+                pushed = Some(match &self.signer {
+                    Some(signer) => signer.sign(repository, &commit, &stored, export.time).await?,
+                    None => stored,
+                });
+            }
         }
-        let (commit, after) = commit.store(repository, plan, files).await?;
-        // A row that changed and changed back is among the changes, and makes no difference.
-        if goal == Goal::Current && after == before {
-            return Ok(Staged { commit: None, written: written(base, before) });
-        }
-        Ok(Staged { written: written(Some(&commit), after), commit: Some(commit) })
+        let written = (goal == Goal::Current).then(|| Written {
+            commit: pushed.as_ref().or(base).cloned(),
+            root: files.root.clone(),
+            object,
+            rows: export.rows.clone(),
+            has_unknown: !files.kept.is_empty() || !self.unknown.is_empty(),
+        });
+        Ok(Staged { commit: pushed, postponed: false, leftovers, written })
     }
 
-    /// The edits that make `base` current, and the object at the inventory's root before them.
+    /// The edits that make `tree` current, and the object at the inventory's root before them.
     async fn plan(
-        &self,
-        repository: &Repository,
-        base: Option<&Oid>,
+        &mut self,
+        tree: Tree<'_>,
         files: &Arc<Files>,
+        moved: &[String],
     ) -> Result<(Plan, Option<Oid>), SinkError> {
         let is_document = files.mode == LayoutMode::Document;
         let written = self.written.as_ref().filter(|written| written.root == files.root);
-        let object = match (base, written) {
-            (None, _) => None,
-            (_, Some(written)) if written.commit.as_ref() == base => written.object.clone(),
-            (Some(base), _) => {
+        let object = match written {
+            Some(written) if written.commit.as_ref() == tree.commit => written.object.clone(),
+            _ => {
                 let kind = if is_document { "blob" } else { "tree" };
-                root_object(repository, base, &files.root, kind).await?
+                tree.root_object(&files.root, kind, moved).await?
             }
         };
-        let untouched = written.is_some_and(|written| written.object == object);
-        let changes = match &files.export.pass {
-            Pass::Periodic if untouched => return Ok((Plan::default(), object)),
-            Pass::Changes(changes) if untouched => Some(changes),
-            _ => None,
-        };
+        // Unknown rows may have become known, which only a comparison finds.
+        let must_compare = |written: &Written| written.has_unknown && files.export.compares();
+        let untouched = written.filter(|it| it.object == object && !must_compare(it));
+        if untouched.is_some() && matches!(files.export.pass, Pass::Periodic) {
+            return Ok((Plan::default(), object));
+        }
+        let changes = untouched.and_then(|written| {
+            let changes = files.changes(&written.rows)?;
+            let summary = Summary::of_changes(files, &changes, &written.rows);
+            Some((changes, summary))
+        });
         let plan = match changes {
-            _ if is_document => Plan::document(repository, object.as_ref(), files, changes).await?,
-            Some(changes) => Plan::changed_rows(files, changes),
-            None => Plan::all_rows(repository, base, files).await?,
+            _ if is_document => {
+                let summary = changes.map(|(_, summary)| summary);
+                Plan::document(tree, object.as_ref(), files, summary).await?
+            }
+            Some((changes, summary)) => Plan::changed_rows(files, &changes, summary),
+            None => Plan::all_rows(tree, files, &mut self.unknown).await?,
         };
         Ok((plan, object))
     }
@@ -172,44 +221,12 @@ impl Stager {
         let text = repository.git("cat-file").args(["commit", tip.as_str()]).run().await?;
         let (headers, message) = text.split_once("\n\n").unwrap_or_default();
         let header = |name| headers.lines().filter_map(move |line| line.strip_prefix(name));
-        let is_own = header("committer ").any(|who| who.starts_with(&self.author))
+        let is_own = header("committer ").any(|who| who.starts_with(&commit.committer()))
             && message.ends_with(&trailer(files));
         if is_own && header("parent ").count() <= 1 {
             commit.parent = header("parent ").find_map(Oid::parse);
             commit.tree = header("tree ").find_map(Oid::parse);
         }
         Ok(())
-    }
-
-    fn message(&self, goal: Goal, tally: Tally, files: &Files) -> String {
-        let (Tally { added, changed, removed }, owner) = (tally, files.owner());
-        let text = match (&self.message, goal) {
-            (None, Goal::Gone) => format!("Remove {owner}"),
-            (None, Goal::Current) => {
-                format!("Update {owner}: {added} added, {changed} changed, {removed} removed")
-            }
-            (Some(template), _) => template.render(|placeholder| match placeholder {
-                "generation" => files.export.generation.to_string(),
-                "checksum" => files.export.rows.checksum().to_string(),
-                "itemCount" => files.export.rows.len().to_string(),
-                "added" => added.to_string(),
-                "changed" => changed.to_string(),
-                "removed" => removed.to_string(),
-                name => files.placeholder(name).into(),
-            }),
-        };
-        format!("{}\n{}", text.trim_end(), trailer(files))
-    }
-}
-
-fn trailer(files: &Files) -> String {
-    format!("\nKollect-Inventory: {}\n", files.owner())
-}
-
-impl Repository {
-    /// Whether any file of the inventory differs between two commits.
-    pub async fn differs(&self, a: &Oid, b: &Oid, files: &Files) -> Result<bool, SinkError> {
-        let diff = self.git("diff-tree").args(["-r", "-z", "--name-only", a.as_str(), b.as_str()]);
-        Ok(diff.run().await?.split('\0').any(|path| files.owns(path)))
     }
 }

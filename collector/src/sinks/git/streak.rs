@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 const LONGEST: u32 = 16;
 /// A gap lasts as long as this many pushes: about twice what a rival's attempt takes.
 const GAP: u32 = 8;
-/// A gap counts against the deadline of the export that waits it out.
+/// A gap delays every inventory of the branch.
 const LONGEST_GAP: Duration = Duration::from_secs(10);
 
 /// The pushes to a branch since the last gap.

@@ -5,11 +5,11 @@
 
 mod api;
 
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use async_trait::async_trait;
 use kollect_shared::{
-    api::MergeRequestSpec,
+    api::{MergeRequestSpec, PushPolicy},
     destination::{
         TITLE_PLACEHOLDERS, Template,
         file_name::{Capitals, escape_folder},
@@ -19,8 +19,9 @@ use kollect_shared::{
 use self::api::Project;
 use super::{
     Export, Receipt, Sink, SinkConfig, SinkError,
-    git::{Goal, Pushed, Races, Remote, Repository, SharedClone, Stager},
-    layout::{Files, Layout, invalid},
+    error::invalid,
+    files::{Files, Layout, LeftoverFinder},
+    git::{Goal, Pushed, Races, Remote, Repository, SharedClone, Stager, Tree},
 };
 
 /// With a prefix and three such parts, a branch's name stays near what GitLab's pages can show.
@@ -33,86 +34,147 @@ pub(super) struct MergeRequestSink {
     target: String,
     prefix: String,
     title: Option<Template>,
-    layout: Layout,
-    clone: Arc<SharedClone>,
+    leftovers: LeftoverFinder,
+    clone: SharedClone,
     stager: Stager,
 }
 
 impl MergeRequestSink {
     pub async fn open(config: &SinkConfig, spec: &MergeRequestSpec) -> Result<Self, SinkError> {
         let git = config.spec.git.clone().unwrap_or_default();
-        let target = spec.target_branch.as_ref().unwrap_or(&git.branch).clone();
         let parse = |text| Template::parse(text, TITLE_PLACEHOLDERS);
         let title = spec.title_template.as_deref().map(parse).transpose();
         let remote = Remote::new(config)?;
+        let project = Project::find(config, &remote.address).await?;
+        let target = spec.target_branch.as_ref().unwrap_or(&git.branch);
+        let target = Repository::branch_or_default(&remote, target).await?;
         Ok(Self {
             title: title.map_err(invalid("spec.gitlab.mergeRequest.titleTemplate"))?,
             prefix: spec.branch_prefix.clone(),
-            layout: Layout::new(config)?,
-            stager: Stager::new(&git)?,
+            leftovers: LeftoverFinder::default(),
+            stager: Stager::new(config, &target)?,
             clone: SharedClone::of(&remote, &target),
-            project: Project::find(config, &remote.address).await?,
+            project,
             target,
             remote,
         })
     }
 
-    async fn reach(&mut self, goal: Goal, export: &Export) -> Result<(), SinkError> {
-        let (files, clone) = (Arc::new(self.layout.files(export)), self.clone.clone());
-        let mut turn = clone.turn().await?;
+    async fn write(&mut self, goal: Goal, export: &Export) -> Result<Receipt, SinkError> {
+        let mut turn = self.clone.turn().await?;
         let mut races = Races::default();
         let proposing = async {
-            while self.propose(&mut turn.repository, goal, &files).await? == Pushed::LostRace {
-                races.lost().await?;
+            loop {
+                match self.propose(&mut turn.repository, goal, export).await? {
+                    Some(receipt) => return Ok(receipt),
+                    None => races.lost().await?,
+                }
             }
-            Ok(())
         };
         let outcome = proposing.await;
         turn.end(outcome)
     }
 
+    /// Makes the merge request fit the export. It gives `None` if it lost a race.
     async fn propose(
         &mut self,
         repository: &mut Repository,
         goal: Goal,
-        files: &Arc<Files>,
-    ) -> Result<Pushed, SinkError> {
+        export: &Export,
+    ) -> Result<Option<Receipt>, SinkError> {
+        let files = &self.stager.layout.files(export);
         let (source, title) = (self.source_branch(files), self.title(files));
-        let Self { remote, project, target, stager, .. } = self;
+        let Self { remote, project, target, stager, leftovers, .. } = self;
         let open = project.open_request(&source, target).await?;
         repository.refresh(remote, &[target, &source]).await?;
         let Some(merged) = repository.tip(target) else {
             return Err(SinkError::refused(format!("the target branch {target} does not exist")));
         };
         let proposed = repository.tip(&source).filter(|_| open.is_some());
-        let staged = match &proposed {
-            Some(tip) => stager.stage(repository, Some(tip), goal, files).await?,
-            None => stager.stage_on_top(repository, &merged, goal, files).await?,
-        };
-        let wanted = staged.commit.as_ref().or(proposed.as_ref()).unwrap_or(&merged);
+        let policy = if proposed.is_some() { stager.policy } else { PushPolicy::Commit };
+        let base = proposed.as_ref().unwrap_or(&merged);
+        let staged = stager.stage(repository, Some(base), policy, goal, export).await?;
+        if staged.postponed {
+            return Ok(Some(stager.acknowledge(staged)));
+        }
+        let wanted = staged.commit.as_ref().unwrap_or(base);
 
-        if !repository.differs(&merged, wanted, files).await? {
+        let tree = Tree { repository, commit: Some(&merged) };
+        let unmerged = leftovers.find(&tree, &stager.layout, export).await?;
+        let moved: HashSet<_> = unmerged.deletions.iter().map(String::as_str).collect();
+        let is_own = |path: &str| files.owns(path) || moved.contains(path);
+        if !repository.differs([&merged, wanted], is_own).await? {
             if let Some(request) = open {
                 project.close(request).await?;
             }
             if repository.tip(&source).is_some()
                 && repository.push(remote, &source, None).await? == Pushed::LostRace
             {
-                return Ok(Pushed::LostRace);
+                return Ok(None);
             }
         } else if staged.commit.is_some() {
             if repository.push(remote, &source, Some(wanted)).await? == Pushed::LostRace {
-                return Ok(Pushed::LostRace);
+                return Ok(None);
             }
             if open.is_none() {
                 project.create(&source, target, &title, &files.owner()).await?;
             } else if project.open_request(&source, target).await?.is_none() {
                 // It was merged or closed meanwhile, perhaps without this commit.
-                return Ok(Pushed::LostRace);
+                return Ok(None);
             }
         }
-        stager.acknowledge(staged);
-        Ok(Pushed::Done)
+        let mut receipt = stager.acknowledge(staged);
+        if export.compares() {
+            // A removal is only proposed, so its placement is remembered until it is merged.
+            let mut pending = unmerged.pending(false);
+            if receipt.kept_unknown
+                || !self.close_earlier_requests(repository, export, &mut receipt).await?
+            {
+                pending = self.stager.layout.placement.earlier(export);
+            }
+            receipt.placement = self.stager.layout.placement.record(&pending);
+        }
+        Ok(Some(receipt))
+    }
+
+    /// Closes the requests that this cluster opened under an earlier name. Says whether none is left.
+    async fn close_earlier_requests(
+        &self,
+        repository: &mut Repository,
+        export: &Export,
+        receipt: &mut Receipt,
+    ) -> Result<bool, SinkError> {
+        let (layout, mut all_closed) = (&self.stager.layout, true);
+        for old in layout.placement.earlier(export) {
+            if old.cluster == layout.placement.cluster {
+                continue;
+            }
+            let only_old = Export {
+                placement: layout.placement.record(std::slice::from_ref(&old)),
+                ..export.clone()
+            };
+            let Ok(old) = Layout::new(old) else { continue };
+            let source = self.source_branch(&old.files(export));
+            let Some(request) = self.project.open_request(&source, &self.target).await? else {
+                continue;
+            };
+            repository.refresh(&self.remote, &[&source]).await?;
+            let tip = repository.tip(&source);
+            let tree = Tree { repository, commit: tip.as_ref() };
+            let proposed = LeftoverFinder::default().find(&tree, layout, &only_old).await?;
+            if proposed.pending(true).is_empty() && !proposed.deletions.is_empty() {
+                self.project.close(request).await?;
+                repository.push(&self.remote, &source, None).await?;
+                continue;
+            }
+            all_closed = false;
+            receipt.kept_unknown |= proposed.receipt(layout).kept_unknown;
+            let note =
+                format!("the merge request from {source} stays open: it may be another cluster's");
+            let notes = Vec::from_iter(receipt.left_behind.take().into_iter().chain([note]));
+            receipt.left_behind = Some(notes.join("; "));
+        }
+        Ok(all_closed)
     }
 
     fn source_branch(&self, files: &Files) -> String {
@@ -138,11 +200,15 @@ impl Sink for MergeRequestSink {
         Repository::create().await?.check_write_access(&self.remote).await
     }
 
+    async fn ready(&mut self) {
+        self.clone.wait().await;
+    }
+
     async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError> {
-        self.reach(Goal::Current, export).await.map(|()| Receipt::default())
+        self.write(Goal::Current, export).await
     }
 
     async fn clear(&mut self, export: &Export) -> Result<(), SinkError> {
-        self.reach(Goal::Gone, export).await
+        self.write(Goal::Gone, export).await.map(drop)
     }
 }

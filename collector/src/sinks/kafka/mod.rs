@@ -3,6 +3,7 @@
 mod error;
 mod producer;
 mod settings;
+mod topic_id;
 
 use std::time::Duration;
 
@@ -34,7 +35,7 @@ pub(super) async fn open(config: &SinkConfig) -> Result<EventSink<Kafka>, SinkEr
     let producer = Producer::start(settings, &spec.topic, alarm).await?;
     alarms.or(partitions(&producer)).await?;
     let broker = Kafka { producer, alarms };
-    Ok(EventSink { broker, mode: spec.mode, cluster: config.cluster.clone() })
+    Ok(EventSink::new(broker, spec.mode, config))
 }
 
 /// The brokers whose names resolve, unless the guard refuses any. One is enough to start from.
@@ -96,5 +97,23 @@ impl Broker for Kafka {
 
     async fn send(&mut self, from: &Sender, messages: &[Message]) -> Result<Vec<Sent>, SinkError> {
         self.alarms.reset().or(send(&self.producer, from, messages)).await
+    }
+
+    async fn is_unused(&mut self) -> Result<bool, SinkError> {
+        let (partitions, Self { producer, alarms }) = (self.partitions().await?, self);
+        alarms.or(async { producer.is_unused(partitions).await.map_err(error::of_lookup) }).await
+    }
+
+    async fn incarnation(&mut self) -> Result<String, SinkError> {
+        let Self { producer, alarms } = self;
+        let lookup = async {
+            match producer.topic_id().await {
+                // Only a lookup of partitions makes a broker create a topic on demand.
+                Err(Code::UnknownTopicOrPartition) => partitions(producer).await?,
+                answer => return answer.map_err(error::of_lookup),
+            };
+            producer.topic_id().await.map_err(error::of_lookup)
+        };
+        alarms.reset().or(lookup).await
     }
 }

@@ -13,7 +13,7 @@ use rdkafka::{
 };
 use tokio::{sync::oneshot, task::spawn_blocking};
 
-use super::error;
+use super::{error, topic_id};
 use crate::sinks::{
     SinkError,
     events::{Alarm, Message, Sender},
@@ -69,6 +69,30 @@ impl Producer {
             }
         });
         lookup.await.unwrap_or(Err(Code::Fail))
+    }
+
+    /// Asks whether every partition still ends at offset zero.
+    pub async fn is_unused(&self, partitions: i32) -> Result<bool, Code> {
+        let (client, topic) = (self.client.clone(), self.topic.clone());
+        let lookup = spawn_blocking(move || {
+            for partition in 0..partitions {
+                let offsets = client.client().fetch_watermarks(&topic, partition, LOOKUP_TIMEOUT);
+                if offsets.map_err(|error| code(&error))?.1 > 0 {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        });
+        lookup.await.unwrap_or(Err(Code::Fail))
+    }
+
+    /// Asks a broker for the topic's id.
+    pub async fn topic_id(&self) -> Result<String, Code> {
+        let (client, topic) = (self.client.clone(), self.topic.clone());
+        let lookup =
+            spawn_blocking(move || topic_id::fetch(client.client(), &topic, LOOKUP_TIMEOUT));
+        let [high, low] = lookup.await.unwrap_or(Err(Code::Fail))?;
+        Ok(format!("{high:016x}{low:016x}"))
     }
 
     /// Queues the message at once. The future is the broker's answer.

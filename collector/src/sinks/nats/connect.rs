@@ -1,11 +1,11 @@
 //! One connection, to an address that passed the guard.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, ServerError};
 use kollect_shared::destination::BrokerAddress;
 
-use crate::sinks::{SecretData, SinkConfig, SinkError, events::Alarm, guard, tls};
+use crate::sinks::{SecretData, SinkConfig, SinkError, error::cause, events::Alarm, guard, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -63,7 +63,15 @@ fn login(secret: &SecretData) -> Result<ConnectOptions, SinkError> {
 
 /// The client's own texts may quote whatever the other end sent.
 fn of_connect(error: &ConnectError) -> SinkError {
+    let is_full = error.to_string().to_lowercase().contains("connections exceeded");
+    let is_cut_off = cause::<io::Error>(error).is_some_and(|cause| {
+        use io::ErrorKind::*;
+        matches!(cause.kind(), InvalidData | UnexpectedEof | ConnectionReset | BrokenPipe)
+    });
     tls::untrusted(error).unwrap_or_else(|| match error.kind() {
+        _ if is_full => SinkError::transient(
+            "NATS has run out of connections; raise max_connections of the server or the account",
+        ),
         ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
             SinkError::refused("NATS refused the credentials")
         }
@@ -71,6 +79,11 @@ fn of_connect(error: &ConnectError) -> SinkError {
             "the server offers no TLS, or its certificate is not for this host name; check spec.tls",
         ),
         ConnectErrorKind::TimedOut => SinkError::transient("cannot reach NATS: timed out"),
+        // A full server says so in plain text, which a client in its TLS handshake cannot read.
+        _ if is_cut_off => SinkError::transient(
+            "the server closed the connection before the login, as it does when NATS has run out \
+             of connections",
+        ),
         _ => SinkError::transient("cannot reach NATS: the connection was refused or closed"),
     })
 }

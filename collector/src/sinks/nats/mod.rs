@@ -1,6 +1,7 @@
 //! The type `nats`: messages on one subject, which a JetStream stream acknowledges.
 
 mod connect;
+mod purge;
 mod stream;
 
 use std::{
@@ -19,20 +20,19 @@ use async_trait::async_trait;
 use kollect_shared::api::NatsSpec;
 
 use super::{
-    SinkConfig, SinkError,
+    Checkpoint, SinkConfig, SinkError,
     events::{Alarm, Alarms, Broker, EventSink, Message, Sender, Sent},
 };
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
-/// How long sends go on before one asks whether the stream is still the same.
-const TRUSTED: Duration = Duration::from_secs(30);
 
 pub(super) struct Nats {
     jetstream: jetstream::Context,
     spec: NatsSpec,
     alarms: Alarms,
-    /// When the stream was created, as the server says, and when it said so.
-    seen: Option<(String, Instant)>,
+    /// Whether this connection has seen the stream.
+    has_stream: bool,
+    checkpoint: Option<Checkpoint>,
 }
 
 pub(super) async fn open(config: &SinkConfig) -> Result<EventSink<Nats>, SinkError> {
@@ -41,31 +41,46 @@ pub(super) async fn open(config: &SinkConfig) -> Result<EventSink<Nats>, SinkErr
     let (alarm, alarms) = Alarm::new();
     let mut jetstream = jetstream::new(connect::connect(config, &spec.url, alarm).await?);
     jetstream.set_timeout(ANSWER_TIMEOUT);
-    let (mode, cluster) = (spec.mode, config.cluster.clone());
-    Ok(EventSink { broker: Nats { jetstream, spec, alarms, seen: None }, mode, cluster })
+    let mode = spec.mode;
+    let broker = Nats { jetstream, spec, alarms, has_stream: false, checkpoint: None };
+    Ok(EventSink::new(broker, mode, config))
 }
 
 #[async_trait]
 impl Broker for Nats {
     async fn partitions(&mut self) -> Result<i32, SinkError> {
-        let created = self.alarms.reset().or(stream::find(&self.jetstream, &self.spec)).await?;
-        self.seen = created.zip(Some(Instant::now()));
+        if !self.has_stream {
+            self.alarms.reset().or(stream::find(&self.jetstream, &self.spec)).await?;
+        }
         Ok(1)
     }
 
     async fn send(&mut self, from: &Sender, messages: &[Message]) -> Result<Vec<Sent>, SinkError> {
-        let Self { jetstream, spec, alarms, seen } = self;
-        let call = async {
-            if seen.as_ref().is_none_or(|(_, at)| at.elapsed() >= TRUSTED) {
-                *seen = Some((stream::find_or_create(jetstream, spec).await?, Instant::now()));
-            }
-            publish(jetstream, spec, from, messages).await
-        };
-        alarms.reset().or(call).await
+        if !self.has_stream {
+            self.incarnation().await?;
+        }
+        let Self { jetstream, spec, alarms, checkpoint, .. } = self;
+        alarms.reset().or(publish(jetstream, spec, from, messages, checkpoint)).await
     }
 
-    fn incarnation(&self) -> Option<String> {
-        self.seen.as_ref().map(|(created, _)| created.clone())
+    async fn incarnation(&mut self) -> Result<String, SinkError> {
+        let find = stream::find_or_create(&self.jetstream, &self.spec);
+        let info = self.alarms.reset().or(find).await?;
+        self.has_stream = true;
+        if let Some(checkpoint) = &mut self.checkpoint {
+            purge::check(checkpoint, &info, Instant::now());
+        }
+        Ok(format!("{} {}", info.created, self.checkpoint.map_or(0, |it| it.purges)))
+    }
+
+    async fn is_unused(&mut self) -> Result<bool, SinkError> {
+        let info = self.alarms.reset().or(stream::find(&self.jetstream, &self.spec)).await?;
+        // Consumers may still hold the rows of messages that the stream has dropped.
+        Ok(info.is_none_or(|it| it.state.subjects.is_empty() && it.state.first_seq <= 1))
+    }
+
+    fn checkpoint(&mut self) -> Option<&mut Option<Checkpoint>> {
+        Some(&mut self.checkpoint)
     }
 }
 
@@ -74,7 +89,9 @@ async fn publish(
     spec: &NatsSpec,
     from: &Sender,
     messages: &[Message],
+    checkpoint: &mut Option<Checkpoint>,
 ) -> Result<Vec<Sent>, SinkError> {
+    let sent = Instant::now();
     let mut pending = Vec::with_capacity(messages.len());
     for message in messages {
         let mut headers = HeaderMap::new();
@@ -88,6 +105,9 @@ async fn publish(
     let mut answers = Vec::with_capacity(messages.len());
     for queued in pending {
         let stored = async { queued?.await }.await;
+        if let Ok(acknowledgement) = &stored {
+            purge::acknowledge(checkpoint, acknowledgement.sequence, sent);
+        }
         answers.push(stored.map_or_else(|error| failure(&error), |_| Ok(Sent::Stored))?);
     }
     Ok(answers)

@@ -1,5 +1,7 @@
 //! The stream: created when missing, and never reconfigured.
 
+use std::collections::BTreeMap;
+
 use async_nats::jetstream::{
     self, Context, ErrorCode, context::RequestErrorKind, response::Response,
 };
@@ -11,26 +13,43 @@ use crate::sinks::SinkError;
 
 /// Only what is read of a stream, so that any version of the server will do.
 #[derive(Deserialize)]
-struct Info {
-    config: Config,
-    created: String,
+pub(super) struct Info {
+    pub config: Config,
+    pub created: String,
+    pub state: State,
 }
 
-#[derive(Deserialize)]
-struct Config {
-    #[serde(default)]
+/// A limit that is zero or negative is no limit.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Config {
     subjects: Vec<String>,
+    pub retention: String,
+    /// In nanoseconds.
+    pub max_age: u64,
+    pub max_msgs: i64,
+    pub max_msgs_per_subject: i64,
+    pub max_bytes: i64,
 }
 
-/// When the stream was created, if it exists. It is an error if it does not cover the subject.
-pub(super) async fn find(
-    jetstream: &Context,
-    spec: &NatsSpec,
-) -> Result<Option<String>, SinkError> {
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct State {
+    pub messages: u64,
+    pub bytes: u64,
+    pub first_seq: u64,
+    /// The number of messages on the sink's subject, if there are any.
+    pub subjects: BTreeMap<String, u64>,
+}
+
+/// The stream, if it exists. It is an error if it does not cover the subject.
+pub(super) async fn find(jetstream: &Context, spec: &NatsSpec) -> Result<Option<Info>, SinkError> {
     let NatsSpec { stream, subject, .. } = spec;
-    match request(jetstream, format!("STREAM.INFO.{stream}"), json!({})).await? {
+    match request(jetstream, format!("STREAM.INFO.{stream}"), json!({"subjects_filter": subject}))
+        .await?
+    {
         Response::Ok(info) if info.config.subjects.iter().any(|it| covers(it, subject)) => {
-            Ok(Some(info.created))
+            Ok(Some(info))
         }
         Response::Ok(_) => Err(SinkError::refused(format!(
             "the stream {stream} does not cover the subject {subject}; \
@@ -44,9 +63,9 @@ pub(super) async fn find(
 pub(super) async fn find_or_create(
     jetstream: &Context,
     spec: &NatsSpec,
-) -> Result<String, SinkError> {
-    if let Some(created) = find(jetstream, spec).await? {
-        return Ok(created);
+) -> Result<Info, SinkError> {
+    if let Some(info) = find(jetstream, spec).await? {
+        return Ok(info);
     }
     let config = json!({
         "name": spec.stream,
@@ -55,7 +74,7 @@ pub(super) async fn find_or_create(
         "max_age": i64::try_from(spec.max_age.0.as_nanos()).unwrap_or(i64::MAX),
     });
     match request(jetstream, format!("STREAM.CREATE.{}", spec.stream), config).await? {
-        Response::Ok(info) => Ok(info.created),
+        Response::Ok(info) => Ok(info),
         // Another inventory may have been quicker.
         Response::Err { error } => find(jetstream, spec).await?.ok_or_else(|| refusal(&error)),
     }

@@ -24,8 +24,8 @@ use bytes::Bytes;
 use http::{HeaderValue, Method, header::CONTENT_LENGTH};
 use kollect_shared::{api::SinkType, destination::Bucket};
 
-use super::{Store, error::PEER};
-use crate::sinks::{self, SinkConfig, SinkError, layout::invalid};
+use super::{error::PEER, store::Store};
+use crate::sinks::{self, SinkConfig, SinkError, error::invalid};
 
 pub async fn store(config: &SinkConfig) -> Result<Store, SinkError> {
     let spec = &config.spec;

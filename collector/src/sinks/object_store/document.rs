@@ -13,7 +13,7 @@ use super::{
     store::{Label, Store},
     upload::upload,
 };
-use crate::sinks::{SinkError, layout::Files};
+use crate::sinks::{SinkError, files::Files};
 
 /// Whether the store has this very document. Whoever overwrites an object drops its stamp.
 pub async fn is_current(store: &Store, files: &Files) -> Result<bool, SinkError> {

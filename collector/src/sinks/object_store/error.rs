@@ -2,7 +2,7 @@
 
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 
-use crate::sinks::{SinkError, http::cause};
+use crate::sinks::{SinkError, error::cause};
 
 pub const PEER: &str = "the object store";
 

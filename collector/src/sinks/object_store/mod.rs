@@ -5,17 +5,22 @@ mod document;
 mod error;
 mod parquet;
 mod row_files;
+mod storage;
 mod store;
 mod upload;
 
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use kollect_shared::api::{LayoutMode, SinkType};
 use tokio::time::{Instant, sleep_until};
 
 use self::{row_files::RowFiles, store::Store};
-use super::{Export, Pass, Receipt, Sink, SinkConfig, SinkError, layout::Layout};
+use super::{
+    Export, Pass, Receipt, Sink, SinkConfig, SinkError,
+    files::{Layout, LeftoverFinder, with_unknown_rows},
+    placement::Placement,
+};
 
 /// Cloud Storage takes one write a second to an object, and answers more with 429.
 const GCS_PAUSE: Duration = Duration::from_secs(1);
@@ -24,6 +29,7 @@ pub(super) struct ObjectStoreSink {
     store: Store,
     layout: Layout,
     row_files: RowFiles,
+    leftovers: LeftoverFinder,
     pause: Duration,
     next_write: Instant,
 }
@@ -32,11 +38,22 @@ impl ObjectStoreSink {
     pub async fn open(config: &SinkConfig) -> Result<Self, SinkError> {
         Ok(Self {
             store: connect::store(config).await?,
-            layout: Layout::new(config)?,
+            layout: Layout::new(Placement::of(config, ""))?,
+            leftovers: LeftoverFinder::default(),
             row_files: RowFiles::default(),
             pause: if config.spec.r#type == SinkType::Gcs { GCS_PAUSE } else { Duration::ZERO },
             next_write: Instant::now(),
         })
+    }
+
+    /// Deletes what earlier placements left behind.
+    async fn clean_up(&mut self, export: &Export) -> Result<Receipt, SinkError> {
+        let mut leftovers = self.leftovers.find(&self.store, &self.layout, export).await?;
+        match self.store.delete_all(mem::take(&mut leftovers.deletions)).await {
+            Err(cause @ SinkError::Refused { .. }) => leftovers.refused(&cause),
+            outcome => outcome?,
+        }
+        Ok(leftovers.receipt(&self.layout))
     }
 }
 
@@ -47,8 +64,11 @@ impl Sink for ObjectStoreSink {
     }
 
     async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError> {
-        let files = Arc::new(self.layout.files(export));
-        if files.mode == LayoutMode::PerResource {
+        let Some(files) = with_unknown_rows(&self.store, self.layout.files(export)).await? else {
+            return Ok(Receipt { postponed: true, kept_unknown: true, ..Receipt::default() });
+        };
+        let files = Arc::new(files);
+        if files.mode != LayoutMode::Document {
             self.row_files.export(&self.store, &files).await?;
         } else if matches!(export.pass, Pass::Changes(_))
             || !document::is_current(&self.store, &files).await?
@@ -57,13 +77,17 @@ impl Sink for ObjectStoreSink {
             document::write(&self.store, &files).await?;
             self.next_write = Instant::now() + self.pause;
         }
-        Ok(Receipt::default())
+        let mut receipt =
+            if export.compares() { self.clean_up(export).await? } else { Receipt::default() };
+        receipt.kept_unknown |= !files.kept.is_empty() || !self.row_files.unknown.is_empty();
+        Ok(Receipt { warning: self.row_files.warning.clone(), ..receipt })
     }
 
     async fn clear(&mut self, export: &Export) -> Result<(), SinkError> {
         self.row_files = RowFiles::default();
         let files = self.layout.files(export);
-        let own = self.store.list(files.common_prefix(), |path| files.owns(path)).await?;
-        self.store.delete_all(own.into_keys().collect()).await
+        let own = self.store.list_from(files.common_prefix(), |path| files.owns(path)).await?;
+        self.store.delete_all(own.into_keys().collect()).await?;
+        self.clean_up(export).await.map(drop)
     }
 }

@@ -4,10 +4,7 @@ use std::{collections::BTreeMap, io, sync::Arc};
 
 use kollect_shared::{
     api::API_VERSION,
-    document::{
-        AttributeColumn, Header, IDENTITY_COLUMNS, OTHER_ATTRIBUTES, attribute_cells,
-        attribute_columns, identity_cells,
-    },
+    document::{AttributeColumn, Header, OTHER_ATTRIBUTES, TableLayout, attribute_cells},
     row::{Row, ValueType},
 };
 use parquet::{
@@ -32,11 +29,14 @@ pub fn write<'r>(
     rows: impl Iterator<Item = &'r Row>,
     out: impl io::Write + Send,
 ) -> Result<()> {
-    let attributes = attribute_columns(header.columns);
+    let rows = Vec::from_iter(rows);
+    let table = TableLayout::new(header.columns, &rows);
     let empty_group = || -> Vec<_> {
-        let identity = IDENTITY_COLUMNS.map(|title| Column::new(title, Some(ValueType::String)));
-        let declared = attributes.iter().map(|column| Column::new(&column.title, column.r#type));
-        identity.into_iter().chain(declared).chain([Column::new(OTHER_ATTRIBUTES, None)]).collect()
+        let identity =
+            table.identity_titles().map(|title| Column::new(title, Some(ValueType::String)));
+        let declared =
+            table.attributes.iter().map(|column| Column::new(&column.title, column.r#type));
+        identity.chain(declared).chain([Column::new(OTHER_ATTRIBUTES, None)]).collect()
     };
     let fields = empty_group().iter().map(Column::field).collect::<Result<_>>()?;
     let schema = Type::group_type_builder("row").with_fields(fields).build()?;
@@ -45,12 +45,12 @@ pub fn write<'r>(
         .set_key_value_metadata(Some(metadata(header)));
     let mut file = SerializedFileWriter::new(out, schema.into(), properties.build().into())?;
 
-    let mut rows = rows.peekable();
+    let mut rows = rows.into_iter().peekable();
     while rows.peek().is_some() {
         let (mut columns, mut bytes) = (empty_group(), 0);
         while let Some(row) = rows.next_if(|_| bytes < GROUP_BYTES) {
             bytes += row.size();
-            add(row, header.cluster, &attributes, &mut columns).map_err(io::Error::from)?;
+            add(row, header.cluster, &table, &mut columns).map_err(io::Error::from)?;
         }
         let mut group = file.next_row_group()?;
         for column in &columns {
@@ -80,15 +80,15 @@ fn metadata(header: &Header) -> Vec<KeyValue> {
 fn add(
     row: &Row,
     cluster: &str,
-    attributes: &[AttributeColumn],
+    table: &TableLayout,
     columns: &mut [Column],
 ) -> serde_json::Result<()> {
     let mut columns = columns.iter_mut();
-    for (cell, column) in identity_cells(row, cluster).into_iter().zip(&mut columns) {
+    for (cell, column) in table.identity_cells(row, cluster).zip(&mut columns) {
         column.push(Some(&serde_json::to_string(cell)?));
     }
     let mut others: BTreeMap<_, _> = attribute_cells(row)?;
-    for (AttributeColumn { attribute, .. }, column) in attributes.iter().zip(&mut columns) {
+    for (AttributeColumn { attribute, .. }, column) in table.attributes.iter().zip(&mut columns) {
         if column.push(others.get(*attribute).map(|value| value.get())) {
             others.remove(*attribute);
         }

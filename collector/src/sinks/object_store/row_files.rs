@@ -1,8 +1,7 @@
-//! The layout `perResource`: one object for each row.
+//! The layouts `perResource` and `manifests`: one object for each row.
 
 use std::{
-    collections::{HashMap, HashSet},
-    hash::{DefaultHasher, Hash, Hasher},
+    collections::HashMap,
     mem,
     sync::Arc,
     time::{Duration, Instant},
@@ -14,11 +13,14 @@ use md5::{Digest, Md5};
 
 use super::store::{CONCURRENCY, Label, Store};
 use crate::sinks::{
-    Pass, SinkError,
-    layout::{Files, blocking},
+    SinkError,
+    blocking::blocking,
+    files::{Files, Storage, UnknownFiles},
+    key::short_hash as hash,
 };
+use crate::store::Snapshot;
 
-/// An inventory that keeps changing has no periodic pass, so a change does its work this often.
+/// With `exportMinInterval: 0s` nothing asks for a comparison, so a change makes one this often.
 const TRUSTED: Duration = Duration::from_secs(600);
 
 /// What one sink knows of its objects.
@@ -28,6 +30,10 @@ pub struct RowFiles {
     verified: HashMap<u64, u64>,
     /// When it last listed them. A new sink may follow one whose last requests arrived late.
     compared: Option<Instant>,
+    /// The rows of the last export.
+    written: Snapshot,
+    pub unknown: UnknownFiles,
+    pub warning: Option<String>,
 }
 
 /// A row that the store lacks, or has under an ETag that does not prove it right.
@@ -38,16 +44,11 @@ struct Doubt {
 
 impl RowFiles {
     pub async fn export(&mut self, store: &Store, files: &Arc<Files>) -> Result<(), SinkError> {
-        let (doubts, stale) = match &files.export.pass {
-            Pass::Changes(changes) if self.compared.is_some_and(|at| at.elapsed() < TRUSTED) => {
-                let mut stale: HashSet<_> =
-                    changes.removed.iter().map(|id| files.row_path(id)).collect();
-                // An object that is back under its name replaces its file without a gap.
-                for row in changes.upserts() {
-                    stale.remove(&files.row_path(row.id()));
-                }
-                let doubts = changes.upserts().map(|row| Doubt { row: row.clone(), etag: None });
-                (doubts.collect(), Vec::from_iter(stale))
+        let is_trusted = self.compared.is_some_and(|at| at.elapsed() < TRUSTED);
+        let (doubts, stale) = match files.changes(&self.written) {
+            Some(changes) if is_trusted && !files.export.verify => {
+                let (rows, stale) = files.changed_row_files(&changes);
+                (rows.into_iter().map(|row| Doubt { row, etag: None }).collect(), stale)
             }
             _ => self.compare(store, files).await?,
         };
@@ -59,6 +60,7 @@ impl RowFiles {
         for path in &stale {
             self.verified.remove(&hash(path));
         }
+        self.written = files.export.rows.clone();
         store.delete_all(stale).await
     }
 
@@ -68,28 +70,32 @@ impl RowFiles {
         store: &Store,
         files: &Arc<Files>,
     ) -> Result<(Vec<Doubt>, Vec<String>), SinkError> {
-        let mut listed = store.list(&format!("{}/", files.root), |path| files.owns(path)).await?;
-        let (files, mut verified) = (files.clone(), mem::take(&mut self.verified));
-        let outcome;
-        (self.verified, outcome) = blocking(move || {
-            let mut doubts = Vec::new();
-            for row in files.export.rows.iter() {
-                let path = files.row_path(row.id());
+        let mut listed = store.list(files).await?;
+        let (source, mut verified) = (files.clone(), mem::take(&mut self.verified));
+        let (mut doubts, differing, stale);
+        (self.verified, doubts, differing, stale) = blocking(move || {
+            let (mut doubts, mut differing) = (Vec::new(), Vec::new());
+            for (path, row) in source.row_files() {
                 let etag = listed.remove(&path);
                 let is_right = etag.as_ref().is_some_and(|etag| {
                     verified.get(&hash(&path)) == Some(&proof(etag, row))
-                        || *etag == md5(&files.row_file(row))
+                        || *etag == md5(&source.row_file(row))
                 });
                 match etag {
                     Some(etag) if is_right => drop(verified.insert(hash(&path), proof(&etag, row))),
-                    etag => doubts.push(Doubt { row: row.clone(), etag }),
+                    Some(etag) => differing.push(((path, etag), row.clone())),
+                    None => doubts.push(Doubt { row: row.clone(), etag: None }),
                 }
             }
-            Ok((verified, (doubts, listed.into_keys().collect())))
+            Ok((verified, doubts, differing, Vec::from_iter(listed)))
         })
         .await?;
-        self.compared = Some(Instant::now());
-        Ok(outcome)
+        let stale = self.unknown.deletable(store, files, stale).await?;
+        let differing = self.unknown.replaceable(store, files, differing).await?;
+        doubts
+            .extend(differing.into_iter().map(|((_, etag), row)| Doubt { row, etag: Some(etag) }));
+        (self.compared, self.warning) = (Some(Instant::now()), files.warning());
+        Ok((doubts, stale.into_iter().map(|(path, _)| path).collect()))
     }
 }
 
@@ -111,10 +117,4 @@ fn proof(etag: &str, row: &Row) -> u64 {
 
 fn md5(bytes: &[u8]) -> String {
     format!("{:032x}", u128::from_be_bytes(Md5::digest(bytes).into()))
-}
-
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

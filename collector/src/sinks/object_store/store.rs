@@ -50,7 +50,7 @@ impl Store {
     }
 
     /// The ETag of each wanted path that starts with `start`.
-    pub async fn list(
+    pub async fn list_from(
         &self,
         start: &str,
         wanted: impl Fn(&str) -> bool,

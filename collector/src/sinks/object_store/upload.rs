@@ -9,7 +9,7 @@ use super::{
     error::failed,
     store::{Label, STAMP, Store},
 };
-use crate::sinks::{SinkError, layout::blocking};
+use crate::sinks::{SinkError, blocking::blocking};
 
 /// The least that S3 takes. Its 10,000 parts then hold 48 GiB.
 const PART_BYTES: usize = 5 << 20;

@@ -11,15 +11,51 @@ const TRANSIENT: [&str; 9] = ["08", "25", "40", "42P01", "53", "55", "57", "58",
 const QUOTABLE: [&str; 12] =
     ["08", "0A", "23", "25", "3D", "3F", "40", "42", "53", "54", "55", "57"];
 
+/// A failed call, and what that says of its connection.
+pub(super) struct Failure {
+    pub kind: FailureKind,
+    pub error: SinkError,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum FailureKind {
+    /// A statement took longer than its lane allows.
+    Timeout,
+    /// The connection is gone, or leads to a server that has become a standby.
+    Disconnected,
+    Other,
+}
+
+impl From<SinkError> for Failure {
+    fn from(error: SinkError) -> Self {
+        Self { kind: FailureKind::Other, error }
+    }
+}
+
+impl From<sqlx::Error> for Failure {
+    fn from(error: sqlx::Error) -> Self {
+        let kind = match &error {
+            sqlx::Error::Database(error) => match &*error.code().unwrap_or_default() {
+                "55P03" | "57014" => FailureKind::Timeout,
+                "25006" | "57P01" | "57P02" | "57P05" => FailureKind::Disconnected,
+                _ => FailureKind::Other,
+            },
+            sqlx::Error::Io(_) => FailureKind::Disconnected,
+            _ => FailureKind::Other,
+        };
+        Self { kind, error: error.into() }
+    }
+}
+
 impl From<sqlx::Error> for SinkError {
     fn from(error: sqlx::Error) -> Self {
         match &error {
             sqlx::Error::Database(error) => {
                 from_server(&error.code().unwrap_or_default(), error.message())
             }
-            sqlx::Error::Io(cause) => tls::untrusted(cause).unwrap_or_else(|| {
-                Self::transient(format!("cannot reach Postgres: {}", cause.kind()))
-            }),
+            sqlx::Error::Io(cause) => {
+                tls::untrusted(cause).unwrap_or_else(|| SinkError::unreachable("Postgres", cause))
+            }
             sqlx::Error::Tls(cause) => Self::refused(format!("TLS with Postgres failed: {cause}")),
             sqlx::Error::ColumnDecode { .. } => {
                 Self::refused("a column of the table has the wrong type")
@@ -40,6 +76,12 @@ fn from_server(code: &str, message: &str) -> SinkError {
     }
     if among(&["28"]) || pooler_says("authentication failed") || pooler_says("no such user") {
         return SinkError::refused("Postgres refused the user name or the password");
+    }
+    if code == "53300" || pooler_says("no more connections allowed") {
+        return SinkError::transient(format!(
+            "Postgres has run out of connections ({message}); raise its limit, or give sinks \
+             equal connection strings so that they share a pool"
+        ));
     }
     let text = match among(&QUOTABLE) {
         true => format!("Postgres: {message} (SQLSTATE {code})"),

@@ -1,99 +1,179 @@
 //! The type `postgres`: one table row per row, and one row in `<table>_exports` per inventory.
 
+mod columns;
+mod connect;
 mod dsn;
 mod error;
+mod inventory;
+mod pool;
 mod record;
+mod repair;
 mod session;
 mod statements;
 mod tables;
+mod views;
 mod writer;
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
-use kollect_shared::row::Checksum;
+use futures::future::BoxFuture;
 
 use self::{
-    session::Session,
-    statements::{Names, Statements},
+    error::{Failure, FailureKind},
+    inventory::Inventory,
+    pool::Pool,
+    session::{Lane, Session},
     tables::Tables,
-    writer::Writer,
+    views::Profile,
 };
 use super::{Export, Pass, Receipt, Sink, SinkConfig, SinkError};
 
-/// An inventory that never rests gets no periodic pass, so one of its exports looks for drift.
-const VERIFY_AT_LEAST_EVERY: Duration = Duration::from_secs(600);
+/// A probe must prove a login, but a thousand probes at once need not each make one.
+const PROBE_LOGIN_AGE: Duration = Duration::from_secs(10);
+/// A call in the slow lane that takes less than this returns its sink to the other lanes.
+const QUICK_AGAIN: Duration = Duration::from_millis(100);
+/// How often views are checked that were in order, in case somebody has dropped one.
+const VIEWS_TRUSTED: Duration = Duration::from_secs(600);
 
 pub(super) struct PostgresSink {
-    session: Session,
-    names: Names,
-    statements: Statements,
-    cluster: String,
-    cluster_uid: String,
-    tables: Option<Tables>,
-    known: Option<Known>,
+    pool: Arc<Pool>,
+    inventory: Inventory,
+    /// Whether the last call needed the slow lane.
+    is_slow: bool,
+    views: Option<Views>,
 }
 
-/// What this connection last left in the table.
+#[derive(Default)]
+struct Views {
+    checked: Option<Instant>,
+    /// The profiles whose views could not be made or dropped.
+    failed: BTreeSet<Profile>,
+    warning: Option<String>,
+}
+
+/// How a call takes its connection.
 #[derive(Clone, Copy)]
-struct Known {
-    checksum: Checksum,
-    verified: Instant,
+struct Call {
+    lane: Lane,
+    max_age: Duration,
+    /// Whether it goes on in the slow lane when it runs out of time.
+    may_wait: bool,
+}
+
+impl Call {
+    const QUICK: Self = Self { lane: Lane::Quick, max_age: Duration::MAX, may_wait: true };
 }
 
 impl PostgresSink {
-    pub async fn open(config: &SinkConfig) -> Result<Self, SinkError> {
+    pub fn open(config: &SinkConfig) -> Result<Self, SinkError> {
         let spec = config.spec.postgres.as_ref();
-        let names = Names::new(spec.ok_or_else(|| SinkError::refused("spec.postgres is missing"))?);
+        let spec = spec.ok_or_else(|| SinkError::refused("spec.postgres is missing"))?;
         Ok(Self {
-            session: Session::connect(config).await?,
-            statements: Statements::new(&names),
-            names,
-            cluster: config.cluster.clone(),
-            cluster_uid: config.cluster_uid.clone(),
-            tables: None,
-            known: None,
+            pool: Pool::of(config)?,
+            inventory: Inventory::new(config, spec),
+            is_slow: false,
+            views: spec.views.then(Views::default),
         })
     }
 
-    fn writer<'a>(&'a mut self, export: &'a Export) -> Writer<'a> {
-        let Self { session, statements, cluster, cluster_uid, .. } = self;
-        Writer { session, statements, cluster, cluster_uid, export }
+    /// Runs `work` on a connection of the pool. Since all work may be repeated, it runs again if
+    /// it took too long for its lane, or got a connection that had died while it was idle.
+    async fn run<A: Sync + ?Sized, T>(
+        &mut self,
+        mut call: Call,
+        argument: &A,
+        work: for<'a> fn(
+            &'a mut Inventory,
+            &'a mut Session,
+            &'a A,
+        ) -> BoxFuture<'a, Result<T, Failure>>,
+    ) -> Result<T, SinkError> {
+        loop {
+            let lane = if self.is_slow && call.may_wait { Lane::Slow } else { call.lane };
+            let mut lease = self.pool.acquire(lane, call.max_age).await.map_err(|it| it.error)?;
+            let (began, is_reused) = (Instant::now(), lease.is_reused);
+            let outcome = work(&mut self.inventory, &mut lease.session, argument).await;
+            lease.end(outcome.as_ref().err().map(|failure| failure.kind));
+            self.is_slow &= lane != Lane::Slow || began.elapsed() >= QUICK_AGAIN;
+            match outcome {
+                Ok(value) => return Ok(value),
+                Err(Failure { kind, error }) => match kind {
+                    FailureKind::Timeout if call.may_wait && lane != Lane::Slow => {
+                        self.is_slow = true
+                    }
+                    FailureKind::Disconnected if is_reused => call.max_age = Duration::ZERO,
+                    _ => return Err(error),
+                },
+            }
+        }
+    }
+
+    /// Brings the views up to date if that is due, and returns what is wrong with them. It waits
+    /// for no lock on a view, since the next rows would wait too.
+    async fn update_views(&mut self, export: &Export) -> Option<String> {
+        let old = self.views.as_ref()?;
+        let is_due = matches!(export.pass, Pass::Full)
+            || old.checked.is_none_or(|at| at.elapsed() >= VIEWS_TRUSTED)
+            || old.warning.is_some() && export.compares();
+        if !is_due {
+            return old.warning.clone();
+        }
+        let (mut profiles, mut new) = (old.failed.clone(), Views::default());
+        let registered = self.run(Call::QUICK, export, |inventory, session, export| {
+            Box::pin(inventory.register_targets(session, export))
+        });
+        match registered.await {
+            Ok(registered) => profiles.extend(registered),
+            Err(error) => new.warning = Some(format!("the views cannot be made: {error}")),
+        }
+        for profile in profiles {
+            let call = Call { may_wait: false, ..Call::QUICK };
+            let reconciled = self.run(call, &profile, |inventory, session, profile| {
+                Box::pin(views::reconcile(session, &inventory.names, profile))
+            });
+            if let Err(error) = reconciled.await {
+                let name = views::describe(&profile);
+                new.warning.get_or_insert(format!(
+                    "the view of the profile {name} cannot be made: {error}"
+                ));
+                new.failed.insert(profile);
+            }
+        }
+        self.views.insert(Views { checked: Some(Instant::now()), ..new }).warning.clone()
     }
 }
 
 #[async_trait]
 impl Sink for PostgresSink {
     async fn probe(&mut self) -> Result<(), SinkError> {
-        Tables::inspect(&mut self.session, &self.names).await.map(drop)
+        let call = Call { max_age: PROBE_LOGIN_AGE, ..Call::QUICK };
+        let inspect = self.run(call, &(), |inventory, session, ()| {
+            Box::pin(Tables::inspect(session, &inventory.names))
+        });
+        inspect.await.map(drop)
     }
 
     async fn export(&mut self, export: &Export) -> Result<Receipt, SinkError> {
-        let checksum = export.rows.checksum();
-        // A new connection trusts nothing: the last one's final write may or may not have landed.
-        if let (Pass::Changes(changes), Some(known)) = (&export.pass, self.known.take())
-            && known.verified.elapsed() < VERIFY_AT_LEAST_EVERY
-            && self.writer(export).apply(changes, known.checksum).await?
-        {
-            self.known = Some(Known { checksum, ..known });
-            return Ok(Receipt::default());
-        }
-        let tables = match self.tables {
-            Some(tables) => tables,
-            None => *self.tables.insert(Tables::ensure(&mut self.session, &self.names).await?),
-        };
-        let mut writer = self.writer(export);
-        if !writer.verify().await? {
-            writer.mend(!tables.row_security).await?;
-        }
-        self.known = Some(Known { checksum, verified: Instant::now() });
-        Ok(Receipt::default())
+        let call = Call { lane: self.inventory.lane(export), ..Call::QUICK };
+        let write = self.run(call, export, |inventory, session, export| {
+            Box::pin(inventory.export(session, export))
+        });
+        let receipt = write.await?;
+        Ok(Receipt { warning: self.update_views(export).await, ..receipt })
     }
 
     async fn clear(&mut self, export: &Export) -> Result<(), SinkError> {
-        self.known = None;
-        if Tables::inspect(&mut self.session, &self.names).await?.exist() {
-            self.writer(export).clear().await?;
+        let call = Call { lane: Lane::Bulk, ..Call::QUICK };
+        let clear = self.run(call, export, |inventory, session, export| {
+            Box::pin(inventory.clear(session, export))
+        });
+        if clear.await? {
+            self.update_views(&Export { targets: Arc::default(), ..export.clone() }).await;
         }
         Ok(())
     }

@@ -144,3 +144,22 @@ async fn a_dropped_export_stops_and_the_next_one_works() -> Result<()> {
     assert_eq!(held(repo), objects(3, "a"));
     Ok(())
 }
+
+#[tokio::test]
+async fn an_export_does_not_wait_once_its_sink_is_ready() -> Result<()> {
+    let repo = Repo::create()?;
+    let config = &local(&repo, json!({}));
+    let (mut first, mut second) = (Driver::open(config).await?, Driver::open(config).await?);
+    second.name = "second".into();
+    first.ready().await;
+    let mut waiting = Box::pin(second.ready());
+    assert!(futures::poll!(&mut waiting).is_pending());
+    first.full(&objects(1, "a")).await?;
+    waiting.await;
+
+    // The turn is the second's now, and the first cannot get in before it.
+    let rows = objects(2, "a");
+    tokio::try_join!(first.change(&rows), second.full(&rows))?;
+    assert!(repo.subjects("main")?[1].contains("east/team/second"));
+    Ok(())
+}

@@ -1,6 +1,9 @@
 //! The type git: which files a commit holds.
 
+mod gitea;
 mod history;
+mod manifests;
+mod messages;
 mod transport;
 
 use anyhow::Result;
@@ -41,8 +44,10 @@ async fn one_change_among_5000_is_one_file_and_idleness_is_no_commit() -> Result
     driver.periodic().await?;
     drop(driver);
     Driver::open(&config).await?.full(&rows).await?;
-    let subjects = ["5000 added, 0 changed", "0 added, 1 changed"];
-    let subjects = subjects.map(|counts| format!("Update east/team/main: {counts}, 0 removed"));
+    let subjects = [
+        "Update east/team/main: 5000 added, 0 changed, 0 removed",
+        "Update ConfigMap shop/o7 in east/team/main",
+    ];
     assert_eq!(repo.subjects("main")?, subjects);
     assert_eq!(held(repo), rows);
     Ok(())
@@ -125,5 +130,23 @@ async fn generations_stay_until_the_inventory_is_cleared() -> Result<()> {
     assert_eq!(repo.files("main")?.len(), 3);
     driver.clear().await?;
     assert_eq!(Vec::from_iter(repo.files("main")?.into_keys()), ["team/main-b-1.json"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn without_a_branch_it_takes_main_or_else_the_default_one() -> Result<()> {
+    for (existing, spec, expected) in [
+        (&["master"][..], json!({}), "master"),
+        (&["master", "main"], json!({}), "main"),
+        (&[], json!({}), "main"),
+        (&["master"], json!({"branch": "main"}), "main"),
+    ] {
+        let repo = Repo::create()?;
+        repo.run(&["symbolic-ref", "HEAD", "refs/heads/master"])?;
+        existing.iter().try_for_each(|branch| repo.commit(branch, "README.md", Some("Mine")))?;
+        Driver::open(&local(&repo, json!({"git": spec}))).await?.full(&objects(1, "a")).await?;
+        let rows = ["master", "main"].map(|branch| repo.rows(branch, &place()).unwrap().len());
+        assert_eq!(rows, ["master", "main"].map(|branch| usize::from(branch == expected)));
+    }
     Ok(())
 }

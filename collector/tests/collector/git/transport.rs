@@ -37,7 +37,7 @@ async fn plain_http_works_and_no_redirect_is_followed() -> Result<()> {
     };
     probe(&at("git", ".git")).await?;
     assert_eq!(server.repo.run(&["for-each-ref"])?, "");
-    assert_refused(probe(&at("git", "")).await, "redirects");
+    assert_refused(probe(&at("git", "")).await, "often ends in .git");
     assert_refused(probe(&at("git", "-other.git")).await, "does not exist");
     Driver::open(&at("gitlab", "")).await?.full(&objects(2, "a")).await?;
     assert_eq!(held(&server.repo), objects(2, "a"));

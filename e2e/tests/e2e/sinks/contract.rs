@@ -71,13 +71,14 @@ async fn run(backend: &dyn Backend) -> Result<()> {
     site.put("main-2", "neighbour", "a").await?;
     let inventory = connect(site, backend, &collector).await?;
 
-    // The first export. The sink then takes another cluster's name, and these rows stay behind as
-    // a second cluster's would. One name begins with the other, as does the second inventory's.
+    // The first export. The inventory then takes another sink, and these rows stay behind as a
+    // second cluster's would. One name begins with the other, as does the second inventory's.
     let other_cluster = site.place("east-2", "main");
     let other_clusters_rows = site.wait_for_rows(backend, &other_cluster).await?;
     let (place, neighbour) = (&site.place("east", "main"), site.place("east", "main-2"));
-    site.object("KollectSink", "sink").patch(json!({"spec": {"cluster": "east"}})).await?;
-    site.inventory("main-2", json!({"sinkRefs": ["sink"]})).await?;
+    site.sink("east", backend, json!({"cluster": "east"})).await?;
+    inventory.patch(json!({"spec": {"sinkRefs": ["east"]}})).await?;
+    site.inventory("main-2", json!({"sinkRefs": ["east"]})).await?;
     site.wait_for_rows(backend, place).await?;
     let neighbours_rows = site.wait_for_rows(backend, &neighbour).await?;
 

@@ -7,7 +7,7 @@ use super::SecretRef;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Serialization {
-    /// `parquet` is for s3 and gcs only, and the layout `perResource` takes `json` or `yaml`.
+    /// `parquet` is for s3 and gcs only, and the layout `perResource` takes `json` or `yaml`, and `manifests` is always `yaml`.
     pub format: Format,
 }
 
@@ -45,7 +45,7 @@ impl Format {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Layout {
-    /// One file for the inventory, or one for each row.
+    /// One file for the inventory, one for each row, or a plain manifest for each object of a `Resource` profile.
     pub mode: LayoutMode,
 }
 
@@ -58,37 +58,35 @@ pub enum LayoutMode {
     Document,
     /// One file for each row.
     PerResource,
+    /// One plain manifest for each object of a `Resource` profile.
+    Manifests,
 }
 
 /// How commits are made and pushed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct GitSpec {
-    /// The branch to write to. It is created when missing.
+    /// The branch to write to. It is created when missing. The default is `main`, or the repository's default branch if there is no `main`.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub branch: String,
     /// How a commit is pushed.
     pub push_policy: PushPolicy,
     /// How to authenticate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auth: Option<GitAuth>,
-    /// The commit message. It may hold `{cluster}`, `{namespace}`, `{name}`, `{generation}`, `{checksum}`, `{itemCount}`, `{added}`, `{changed}` and `{removed}`. The default counts the rows that were added, changed and removed.
+    /// The commit message. It may hold `{cluster}`, `{namespace}`, `{name}`, `{generation}`, `{checksum}`, `{itemCount}`, `{added}`, `{changed}` and `{removed}`. The default names the objects and the fields that changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_message: Option<String>,
     /// The author and committer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<GitAuthor>,
+    /// Sign commits with the SSH key under `signing-key` in the Secret, or else with its `ssh-privatekey` or `identity`.
+    pub sign: bool,
 }
 
-impl Default for GitSpec {
-    fn default() -> Self {
-        Self {
-            branch: "main".into(),
-            push_policy: PushPolicy::default(),
-            auth: None,
-            commit_message: None,
-            author: None,
-        }
-    }
+impl GitSpec {
+    /// The branch that a sink without `branch` prefers.
+    pub const USUAL_BRANCH: &str = "main";
 }
 
 /// How a commit is pushed.

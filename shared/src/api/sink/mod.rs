@@ -84,7 +84,11 @@ impl SinkSpec {
 
     /// The format of a file sink's files.
     pub fn format(&self) -> Format {
-        self.serialization.as_ref().map(|serialization| serialization.format).unwrap_or_default()
+        match (&self.serialization, self.layout_mode()) {
+            (Some(serialization), _) => serialization.format,
+            (None, LayoutMode::Manifests) => Format::Yaml,
+            (None, _) => Format::default(),
+        }
     }
 
     /// How a file sink divides rows into files.

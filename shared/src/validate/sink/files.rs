@@ -20,6 +20,8 @@ pub(super) fn validate_layout(spec: &SinkSpec, policy: &Policy, findings: &mut F
         && !matches!(format, Format::Json | Format::Yaml)
     {
         findings.error("spec.serialization.format", "the layout perResource takes json or yaml");
+    } else if spec.layout_mode() == LayoutMode::Manifests && format != Format::Yaml {
+        findings.error("spec.serialization.format", "the layout manifests takes yaml");
     }
 
     let field = "spec.pathTemplate";

@@ -16,7 +16,12 @@ pub(super) fn validate(spec: &SinkSpec, findings: &mut Findings) {
     if let Some(remote) = files::endpoint(spec, GitRemote::parse, findings) {
         transport(spec, &git, &remote, findings);
     }
-    parsed("spec.git.branch", check_branch(&git.branch), findings);
+    if !git.branch.is_empty() {
+        parsed("spec.git.branch", check_branch(&git.branch), findings);
+    }
+    if git.sign && spec.credentials_ref().is_none() {
+        findings.error("spec.git.sign", "needs a secretRef whose Secret holds the SSH key");
+    }
     if git.push_policy == PushPolicy::ForcePush {
         findings.warn(
             "spec.git.pushPolicy",
@@ -55,7 +60,8 @@ fn transport(spec: &SinkSpec, git: &GitSpec, remote: &GitRemote, findings: &mut 
             "does not fit the endpoint: token is for HTTP(S), and ssh for SSH",
         );
     }
-    if method.is_none() && (spec.credentials_ref().is_some() || spec.merge_request().is_some()) {
+    let has_unused_secret = spec.credentials_ref().is_some() && !git.sign;
+    if method.is_none() && (has_unused_secret || spec.merge_request().is_some()) {
         findings.error("spec.endpoint", "a file:// repository takes no Secret or merge request");
     } else if spec.credentials_ref().is_none()
         && (asked.is_some() || spec.merge_request().is_some())
@@ -77,7 +83,8 @@ fn merge_request(settings: &MergeRequestSpec, git: &GitSpec, findings: &mut Find
     }
     let prefix = &settings.branch_prefix;
     parsed(&format!("{MERGE_REQUEST}.branchPrefix"), check_branch(prefix), findings);
-    let target = settings.target_branch.as_ref().unwrap_or(&git.branch);
+    let branch = if git.branch.is_empty() { GitSpec::USUAL_BRANCH } else { &git.branch };
+    let target = settings.target_branch.as_deref().unwrap_or(branch);
     if format!("{prefix}/").starts_with(&format!("{target}/")) {
         findings.error(
             format!("{MERGE_REQUEST}.branchPrefix"),
@@ -86,7 +93,7 @@ fn merge_request(settings: &MergeRequestSpec, git: &GitSpec, findings: &mut Find
     }
     if let Some(target) = &settings.target_branch {
         parsed(&format!("{MERGE_REQUEST}.targetBranch"), check_branch(target), findings);
-        if git.branch != *target && git.branch != GitSpec::default().branch {
+        if branch != target && branch != GitSpec::USUAL_BRANCH {
             findings.error("spec.git.branch", "would be ignored beside targetBranch; keep one");
         }
     }

@@ -20,6 +20,10 @@ pub(super) fn validate(spec: &SinkSpec, findings: &mut Findings) {
     } else {
         name(field, &postgres.table, MAX_NAME_BYTES - "_exports".len(), findings);
     }
+    let days = postgres.history.as_ref().map(|history| history.retain_days);
+    if days.is_some_and(|days| !(1..=36_500).contains(&days)) {
+        findings.error("spec.postgres.history.retainDays", "must be 1 to 36500");
+    }
     let field = "spec.postgres.schema";
     if postgres.schema.starts_with("pg_") {
         findings.error(field, "must not begin with pg_, which Postgres reserves");

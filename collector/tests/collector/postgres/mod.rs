@@ -1,13 +1,33 @@
+mod history;
+mod pool;
+mod views;
+
 use anyhow::Result;
 use kollect_collector::sinks::{SinkConfig, SinkError};
 use kollect_e2e::postgres::{Database, PgBouncer, PostgresBackend};
 use kollect_shared::api::Reason;
-use serde_json::json;
+use serde_json::{Value, json};
+use sqlx::Row;
 
 use crate::rig::*;
 
 fn direct(database: &Database) -> SinkConfig {
     config(Database::sink_spec("db"), database.secret())
+}
+
+/// With these further fields in the block `postgres`.
+fn with(database: &Database, fields: Value) -> SinkConfig {
+    let mut spec = Database::sink_spec("db");
+    spec["postgres"].as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    config(spec, database.secret())
+}
+
+/// The rows of a query, each as an array of its cells.
+async fn select(database: &Database, query: &str) -> Result<Value> {
+    let cells = "(SELECT json_agg(value) FROM json_each(to_json(q)))";
+    let rows =
+        database.sql(&format!("SELECT coalesce(json_agg({cells}), '[]') FROM ({query}) q")).await?;
+    Ok(rows[0].try_get(0)?)
 }
 
 async fn held(database: &Database) -> Result<Objects> {
@@ -95,7 +115,7 @@ async fn it_works_with_a_role_that_may_not_create_tables_and_under_row_security(
 async fn a_small_export_is_one_statement() -> Result<()> {
     let database = Database::new().await?;
     database.sql(&format!("ALTER ROLE {} SET log_statement = 'all'", database.name)).await?;
-    let mut sink = Driver::open(&direct(&database)).await?;
+    let mut sink = Driver::open(&with(&database, json!({"history": {}, "views": true}))).await?;
     sink.full(&objects(3, "a")).await?;
     // No other role on this server has its statements logged.
     let statements = || {
@@ -130,6 +150,32 @@ async fn drift_is_mended_and_nothing_else_is_written() -> Result<()> {
     assert!(matches!(sink.periodic().await, Err(SinkError::Transient(_))));
     Driver::open(&direct(&database)).await?.full(&objects).await?;
     assert_eq!(held(&database).await?, objects);
+    Ok(())
+}
+
+#[tokio::test]
+async fn only_a_comparison_stamps_the_export() -> Result<()> {
+    let database = Database::new().await?;
+    let mut sink = Driver::open(&direct(&database)).await?;
+    let stamp =
+        async || anyhow::Ok(database.export(&place()).await?.unwrap()["verified_at"].clone());
+    sink.full(&objects(30, "a")).await?;
+    let first = stamp().await?;
+    database.sql("TRUNCATE inventory").await?;
+    sink.change(&objects(31, "a")).await?;
+    assert_eq!((held(&database).await?.len(), &stamp().await?), (1, &first));
+
+    sink.verify = true;
+    sink.change(&objects(32, "a")).await?;
+    assert_eq!(held(&database).await?, objects(32, "a"));
+    let second = stamp().await?;
+    assert_ne!(second, first);
+
+    // A repair that fails stamps nothing.
+    database.sql("TRUNCATE inventory; ALTER TABLE inventory ADD CHECK (false)").await?;
+    assert!(sink.periodic().await.is_err());
+    let export = database.export(&place()).await?.unwrap();
+    assert_eq!((&export["complete"], &export["verified_at"]), (&json!(false), &second));
     Ok(())
 }
 

@@ -1,0 +1,50 @@
+//! The layout `manifests`.
+
+use anyhow::Result;
+use kollect_collector::store::Unknown;
+use kollect_e2e::git::Repo;
+use kollect_shared::row::Row;
+use serde_json::json;
+
+use super::{FOLDER, local};
+use crate::rig::*;
+
+#[tokio::test]
+async fn an_object_has_one_manifest_which_the_first_target_wins() -> Result<()> {
+    let repo = Repo::create()?;
+    let config = local(&repo, json!({"layout": {"mode": "manifests"}}));
+    let path = format!("{FOLDER}/shop/ConfigMap/a.yaml");
+    let shows = |value: &str| {
+        let files = repo.files("main").unwrap();
+        assert!(
+            files.len() == 1 && files[&path].contains(&format!("value: {value}\n")),
+            "{files:?}"
+        );
+    };
+    let mut driver = Driver::open(&config).await?;
+    driver.full(&these([("a", "second")])).await?;
+    let expected = "# kollect: target=configs cluster=east\napiVersion: v1\ndata:\n  value: second\n\
+                    kind: ConfigMap\nmetadata:\n  name: a\n  namespace: shop\n  uid: uid-a\n";
+    assert_eq!(repo.files("main")?[&path], expected);
+
+    driver.change(&these([("all-configs/a", "first"), ("a", "second")])).await?;
+    shows("first");
+    driver.change(&these([("all-configs/a", "first"), ("a", "hidden")])).await?;
+    assert_eq!(repo.subjects("main")?.len(), 2);
+
+    // The first target keeps the file while it is unknown.
+    let mut driver = Driver::open(&config).await?;
+    driver.unknown = unknown_target("all-configs");
+    assert!(driver.full(&these([("a", "second")])).await?.kept_unknown);
+    driver.change(&these([("a", "later")])).await?;
+    shows("first");
+    driver.unknown = Unknown::default();
+    driver.full(&these([("all-configs/a", "first"), ("a", "later")])).await?;
+    driver.change(&these([("a", "later")])).await?;
+    shows("later");
+
+    let receipt = driver.full_of(vec![Row::new(row_id("a"), "{}".into())]).await?;
+    assert!(receipt.warning.unwrap().contains("leaves out the target configs"));
+    assert!(repo.files("main")?.is_empty());
+    Ok(())
+}
