@@ -73,3 +73,4 @@ spec:
   type: git
   endpoint: https://git.example.com/team-a/inventory.git
   secretRef: {name: git-credentials}
+  batchWindow: 10s
