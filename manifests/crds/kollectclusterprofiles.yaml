@@ -70,6 +70,28 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              excludedGVKs:
+                description: The kinds of `targetGVKs` to leave out.
+                items:
+                  properties:
+                    group:
+                      description: >-
+                        The API group, or `"*"` for any. Leave it out, or write `core`, for Pods,
+                        Services and Secrets.
+                      type: string
+                    kind:
+                      description: The kind, or `"*"` for any.
+                      type: string
+                    version:
+                      description: >-
+                        The API version. Without it, the cluster's preferred one is collected, and any
+                        is excluded.
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               export:
                 description: Whether and how the object itself goes into the row.
                 properties:
@@ -173,6 +195,21 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              forEach:
+                description: Make a row for each element of a list, instead of one for the object.
+                properties:
+                  key:
+                    description: "What tells the rows of an object apart: CEL such as `cel:item.name`, or a JSONPath into the element. Without it, the index."
+                    type: string
+                  path:
+                    description: >-
+                      An expression that gives the list, such as `cel:containers(object)` or
+                      `$.spec.rules[*]`.
+                    type: string
+                required:
+                - path
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               metrics:
                 description: Numbers, quantities and bools to sum into Prometheus series.
                 items:
@@ -213,6 +250,30 @@ spec:
                 - version
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              targetGVKs:
+                description: >-
+                  The kinds to collect. No wildcard matches Secrets, Events, Leases, Endpoints,
+                  EndpointSlices or Kollect's own kinds.
+                items:
+                  properties:
+                    group:
+                      description: >-
+                        The API group, or `"*"` for any. Leave it out, or write `core`, for Pods,
+                        Services and Secrets.
+                      type: string
+                    kind:
+                      description: The kind, or `"*"` for any.
+                      type: string
+                    version:
+                      description: >-
+                        The API version. Without it, the cluster's preferred one is collected, and any
+                        is excluded.
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

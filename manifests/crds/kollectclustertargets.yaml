@@ -299,6 +299,11 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              skipOwned:
+                description: >-
+                  Leave out objects that have a controller, such as the ReplicaSets and Pods of a
+                  Deployment.
+                type: boolean
               suspend:
                 default: false
                 description: Stop collecting. The target's rows leave the sinks.

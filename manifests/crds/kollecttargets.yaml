@@ -304,6 +304,11 @@ spec:
                   Collect only where this ServiceAccount of the target's namespace may list the
                   kind.
                 type: string
+              skipOwned:
+                description: >-
+                  Leave out objects that have a controller, such as the ReplicaSets and Pods of a
+                  Deployment.
+                type: boolean
               suspend:
                 default: false
                 description: Stop collecting. The target's rows leave the sinks.

@@ -12,15 +12,12 @@ pub struct ProfileSpec {
     pub target_gvk: Gvk,
     /// The kinds to collect. No wildcard matches Secrets, Events, Leases, Endpoints, EndpointSlices or Kollect's own kinds.
     #[serde(rename = "targetGVKs", default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(skip)]
     pub target_gvks: Vec<GvkPattern>,
     /// The kinds of `targetGVKs` to leave out.
     #[serde(rename = "excludedGVKs", default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(skip)]
     pub excluded_gvks: Vec<GvkPattern>,
     /// Make a row for each element of a list, instead of one for the object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(skip)]
     pub for_each: Option<ForEach>,
     /// Values to extract from the redacted object. Required unless `export.mode` is `Resource`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -34,7 +34,6 @@ pub struct TargetSpec {
     pub resource_rules: Vec<ResourceRule>,
     /// Leave out objects that have a controller, such as the ReplicaSets and Pods of a Deployment.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    #[schemars(skip)]
     pub skip_owned: bool,
     /// How `kollect.dev/watch` labels count.
     #[serde(default)]

@@ -32,8 +32,8 @@ pub(crate) enum Role {
 impl Role {
     pub(super) fn variables(self) -> &'static [&'static str] {
         match self {
-            Self::Predicate | Self::Value => &[OBJECT],
-            Self::List => &[OBJECT, NAMESPACE, OWNER],
+            Self::Predicate => &[OBJECT],
+            Self::List | Self::Value => &[OBJECT, NAMESPACE, OWNER],
             Self::ItemValue => &[OBJECT, NAMESPACE, OWNER, ITEM],
         }
     }

@@ -4,6 +4,8 @@ mod admission;
 mod cel;
 mod golden;
 mod helm;
+mod items;
+mod kinds;
 mod libraries;
 mod limits;
 mod metrics;
@@ -22,7 +24,6 @@ use kollect_shared::{
     object::Object,
     policy::Policy,
     profile::{CompiledProfile, Extraction},
-    row::Origin,
     scope::Scopes,
     validate::{self, Admitted, Review, Surroundings},
 };
@@ -62,7 +63,10 @@ fn review(gvk: &Gvk, mut spec: Value, annotations: Value, policy: &Policy) -> Re
 
 /// The findings on a profile without opt-ins, each as `severity field: message`.
 fn findings(gvk: &Gvk, spec: Value) -> Vec<String> {
-    let Review { findings, .. } = review(gvk, spec, json!({}), &Policy::default());
+    told(review(gvk, spec, json!({}), &Policy::default()))
+}
+
+fn told(Review { findings, .. }: Review) -> Vec<String> {
     findings.iter().map(|finding| format!("{} {finding}", finding.severity)).collect()
 }
 
@@ -70,17 +74,27 @@ fn findings(gvk: &Gvk, spec: Value) -> Vec<String> {
 fn profile_for(object: &Value, spec: Value, policy: &Policy) -> Arc<CompiledProfile> {
     let gvk = Gvk::of(object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
     let opt_ins = json!({ALLOW_FULL_RESOURCE_EXPORT: "true", ALLOW_SECRET_EXTRACTION: "true"});
-    match review(&gvk, spec, opt_ins, policy) {
+    admitted(review(&gvk, spec, opt_ins, policy))
+}
+
+/// The verdict on a profile that names its own kinds, and has no opt-ins.
+fn review_yaml(spec: &str) -> Review {
+    validate::review(Kind::Profile, &json!({"spec": yaml(spec)}), &Cluster(&Policy::default()))
+}
+
+fn admit_yaml(spec: &str) -> Arc<CompiledProfile> {
+    admitted(review_yaml(spec))
+}
+
+fn admitted(review: Review) -> Arc<CompiledProfile> {
+    match review {
         Review { admitted: Some(Admitted::Profile(profile)), .. } => profile,
         Review { findings, .. } => panic!("rejected: {findings:#?}"),
     }
 }
 
 fn extract_text(profile: &CompiledProfile, json: &str) -> Extraction {
-    let (target_namespace, target_name) = ("team-a".into(), "all".into());
-    let origin =
-        Origin { target_namespace, target_name, gvk: profile.gvk().clone(), qualified: false };
-    profile.extract(&origin.into(), &Object::parse(json).unwrap())
+    profile.extract(&profile.origin("team-a", "all").into(), &Object::parse(json).unwrap())
 }
 
 fn extract(object: &Value, spec: Value) -> Extraction {
