@@ -1,6 +1,7 @@
 //! Profiles, from their admission to their rows.
 
 mod admission;
+mod catalog;
 mod cel;
 mod golden;
 mod helm;
