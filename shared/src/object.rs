@@ -62,6 +62,15 @@ impl<'a> Object<'a> {
         &self.resource_version
     }
 
+    /// Its JSON with `null` for `metadata.managedFields`, which is often half of it.
+    pub fn without_managed_fields(&self) -> Cow<'_, str> {
+        let metadata = self.raw().get("metadata");
+        let around = metadata.and_then(|metadata| metadata.text_around("managedFields"));
+        around.map_or(self.json.text().into(), |[before, after]| {
+            [before, "null", after].concat().into()
+        })
+    }
+
     pub(crate) fn raw(&self) -> Raw<'_> {
         self.json.root()
     }

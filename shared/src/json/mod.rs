@@ -63,6 +63,10 @@ impl<'a> Indexed<'a> {
         Self::parse(value.to_string()).unwrap_or_else(null)
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn root(&self) -> Raw<'_> {
         Raw { json: self, index: 0 }
     }
@@ -159,6 +163,18 @@ impl<'a> Raw<'a> {
         let mut children = self.children(Type::Map);
         std::iter::from_fn(move || children.next().zip(children.next()))
             .inspect(|_| fuel::charge(1))
+    }
+
+    /// The whole text before and after the value of a key.
+    pub fn text_around(self, key: &str) -> Option<[&'a str; 2]> {
+        let (name, _) = self.members().find(|(name, _)| name.is(key))?;
+        // Only scalars know their place in the text, so the value is skipped once more.
+        let (text, end_of_key) = (self.json.text(), name.token().end as usize);
+        let start = end_of_key + text[end_of_key..].find(':')? + 1;
+        let mut values =
+            serde_json::Deserializer::from_str(&text[start..]).into_iter::<serde::de::IgnoredAny>();
+        values.next()?.ok()?;
+        Some([&text[..start], &text[start + values.byte_offset()..]])
     }
 
     /// The value of a key. Of a repeated key the last counts, as in Kubernetes.

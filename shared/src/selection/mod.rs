@@ -116,8 +116,7 @@ impl CompiledTarget {
     /// target that chooses namespaces gets such a kind only by its name, and not from a wildcard.
     pub fn wants_cluster_scoped(&self, profile: &CompiledProfile) -> bool {
         let (kinds, Gvk { group, kind, .. }) = (profile.kinds(), profile.gvk());
-        (self.included.is_empty() && self.spec.namespace_selector.is_none())
-            || kinds.named().any(|entry| entry.matches_kind(group, kind))
+        !self.chooses_namespaces() || kinds.named().any(|entry| entry.matches_kind(group, kind))
     }
 
     /// A rule's version does not count, since a cluster's preferred one can change.
@@ -142,13 +141,12 @@ impl CompiledTarget {
         policy: &Policy,
         scopes: &Scopes,
     ) -> Result<Vec<&'a NamespaceMeta>, Finding> {
-        let chooses = !self.included.is_empty() || self.spec.namespace_selector.is_some();
-        let only = self.home.as_ref().filter(|_| !chooses && self.account(policy).is_some());
         let (allowed, denied): (Vec<_>, Vec<_>) = (all.into_iter())
-            .filter(|it| policy.watches(&it.name) && only.is_none_or(|home| *home == it.name))
-            .filter(|it| self.wants(it))
+            .filter(|it| self.wants_namespace(it, policy))
             .partition(|it| scopes.allows_namespace(&it.name));
-        let Some(first) = denied.first().filter(|_| chooses) else { return Ok(allowed) };
+        let Some(first) = denied.first().filter(|_| self.chooses_namespaces()) else {
+            return Ok(allowed);
+        };
         let field =
             if self.included.is_empty() { "namespaceSelector" } else { "includedNamespaces" };
         let message = match denied.len() - 1 {
@@ -158,11 +156,31 @@ impl CompiledTarget {
         Err(Finding::error(Reason::ScopeNamespaceDenied, format!("spec.{field}"), message))
     }
 
-    fn wants(&self, NamespaceMeta { name, labels, .. }: &NamespaceMeta) -> bool {
-        (self.included.is_empty() || self.included.contains(name))
+    /// Whether it names or selects namespaces, rather than taking those that it may have.
+    pub fn chooses_namespaces(&self) -> bool {
+        !self.included.is_empty() || self.spec.namespace_selector.is_some()
+    }
+
+    /// Whether it would collect in a namespace, if its scopes allow that.
+    pub fn wants_namespace(
+        &self,
+        NamespaceMeta { name, labels, .. }: &NamespaceMeta,
+        policy: &Policy,
+    ) -> bool {
+        let stays_home = !self.chooses_namespaces() && self.account(policy).is_some();
+        policy.watches(name)
+            && (!stays_home || self.home.as_ref() == Some(name))
+            && (self.included.is_empty() || self.included.contains(name))
             && self.spec.namespace_selector.as_ref().is_none_or(|it| it.matches(labels))
             && !self.excluded.contains(name)
             && !self.spec.namespace_exclude_selector.as_ref().is_some_and(|it| it.matches(labels))
+    }
+
+    /// Whether it may select other objects in one version of a namespace than in another.
+    pub fn tells_apart(&self, old: &NamespaceMeta, new: &NamespaceMeta) -> bool {
+        let mut selectors = self.rules.iter().filter_map(|rule| rule.namespaces.as_ref());
+        old.opts_in() != new.opts_in()
+            || selectors.any(|it| it.matches(&old.labels) != it.matches(&new.labels))
     }
 
     /// Whether it collects this object of one of its [namespaces](Self::namespaces), or of none
@@ -184,6 +202,19 @@ impl CompiledTarget {
         profile: &CompiledProfile,
         mut failed: impl FnMut(usize, &dyn Display),
     ) -> bool {
+        self.selects_reporting(object, namespace, profile, |index, result| {
+            result.unwrap_or_else(|cause| failed(index, cause));
+        })
+    }
+
+    /// The same, telling `report` how each `matchPolicy` fares that is evaluated.
+    pub fn selects_reporting(
+        &self,
+        object: &Object,
+        namespace: Option<&NamespaceMeta>,
+        profile: &CompiledProfile,
+        mut report: impl FnMut(usize, Result<(), &dyn Display>),
+    ) -> bool {
         let labels = LazyCell::new(|| object.labels());
         let matches = |(index, rule): (usize, &Rule)| {
             let of_namespace = rule.namespaces.as_ref().zip(namespace);
@@ -192,8 +223,9 @@ impl CompiledTarget {
                     .is_none_or(|(selector, namespace)| selector.matches(&namespace.labels))
                 && rule.labels.matches(&labels)
                 && rule.policy.as_ref().is_none_or(|policy| {
-                    profile.matches(policy, object).inspect_err(|cause| failed(index, cause))
-                        == Ok(true)
+                    let result = profile.matches(policy, object);
+                    report(index, result.as_ref().map(drop).map_err(|cause| cause as _));
+                    result == Ok(true)
                 })
         };
         let any_rule =
