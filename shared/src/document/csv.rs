@@ -2,6 +2,8 @@
 
 use std::io;
 
+use serde_json::Value;
+
 use super::{Header, TableLayout, attribute_cells};
 use crate::row::Row;
 
@@ -26,6 +28,27 @@ pub(super) fn write<'r>(
                     write_text(&serde_json::from_str::<String>(json)?, &mut out)?;
                 }
                 Some(json) => out.write_field(json)?,
+            }
+        }
+        out.write_record(None::<&str>)?;
+    }
+    out.flush()
+}
+
+/// Writes any table as CSV, with its text defused like that of a document.
+pub fn write_csv_records(
+    titles: &[String],
+    lines: &[Vec<Value>],
+    out: impl io::Write,
+) -> io::Result<()> {
+    let mut out = csv::Writer::from_writer(out);
+    out.write_record(titles)?;
+    for cells in lines {
+        for cell in cells {
+            match cell {
+                Value::Null => out.write_field("")?,
+                Value::String(text) => write_text(text, &mut out)?,
+                other => out.write_field(other.to_string())?,
             }
         }
         out.write_record(None::<&str>)?;

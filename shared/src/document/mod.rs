@@ -15,7 +15,7 @@ use std::io;
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use self::{fingerprint::*, manifest::*, read::*, table::*};
+pub use self::{csv::write_csv_records, fingerprint::*, manifest::*, read::*, table::*};
 use crate::{
     api::API_VERSION,
     row::{Checksum, Column, Row},

@@ -56,9 +56,19 @@ impl Declarations {
         policy: &Policy,
         default_namespace: &str,
     ) -> Result<Self, Unreadable> {
+        Self::read_with(paths, &[], policy, default_namespace)
+    }
+
+    /// The same, after some texts that are at hand, each under a name.
+    pub fn read_with(
+        paths: &[PathBuf],
+        texts: &[(&str, &str)],
+        policy: &Policy,
+        default_namespace: &str,
+    ) -> Result<Self, Unreadable> {
         let (mut resources, mut findings) = (Vec::new(), Vec::new());
         let mut misnamed = 0;
-        super::read(paths, |read| match read {
+        let mut visit = |read| match read {
             Ok(manifest) => match identify(&manifest, &mut findings) {
                 Identity::Resource(kind) => {
                     resources.push((key(kind, &manifest, default_namespace), manifest))
@@ -67,7 +77,12 @@ impl Declarations {
                 Identity::Foreign => {}
             },
             Err(malformed) => findings.push(malformed),
-        })?;
+        };
+        for (name, text) in texts {
+            super::read_from(name, text.as_bytes(), &mut visit)
+                .map_err(|error| Unreadable::new(name.as_ref(), error))?;
+        }
+        super::read(paths, visit)?;
         let count = resources.len() + misnamed;
         let (admitted, scopes, known) = Default::default();
         let mut all = Self { findings, admitted, count, policy: policy.clone(), scopes, known };
