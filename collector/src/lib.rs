@@ -1,24 +1,32 @@
 //! Watches a cluster and keeps redacted rows current in every sink.
 //!
-//! An object goes from `feed` through `collect` into the [`store`], and from there through
-//! `deliver` to the [`sinks`]. The `controllers` wire that line up from the `world` of Kollect's
-//! own resources, and report on it.
+//! The modules are layers, and each imports only those that are listed after it.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `cli` | The commands and their flags |
+//! | `controllers` | A reconciler for each of Kollect's resources, which wires up and reports |
+//! | `deliver`, [`sinks`] | From changed rows to a backend's acknowledgement |
+//! | `collect` | From objects to rows |
+//! | `rows` | The tables, and what is known of them |
+//! | `resources` | Kollect's own resources and the namespaces |
+//! | `cluster` | The client, list and watch, discovery, Secrets and the Lease |
+//! | `metrics`, `runtime` | Counters; tasks, back-off and wake-ups |
 
-mod api_server;
-mod backoff;
+mod cli;
+mod cluster;
 mod collect;
-mod context;
 mod controllers;
 mod deliver;
-pub mod export;
-mod fault;
-mod feed;
-mod lease;
 mod metrics;
-mod registry;
-pub mod run;
+mod resources;
+mod rows;
+mod runtime;
 pub mod sinks;
-pub mod store;
-mod supervise;
-mod wakes;
-mod world;
+
+pub use self::cli::{export, run};
+
+/// The rows that an export hands to a sink.
+pub mod store {
+    pub use crate::rows::{ObjectKey, Snapshot, Table, Unknown};
+}

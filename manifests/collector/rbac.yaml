@@ -38,6 +38,10 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]
+  # To notice a grant without polling for it. Only the metadata is read.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [list, watch]
   - apiGroups: [authorization.k8s.io]
     resources: [selfsubjectaccessreviews, subjectaccessreviews]
     verbs: [create]

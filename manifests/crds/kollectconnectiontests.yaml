@@ -102,6 +102,8 @@ spec:
                         - `TargetNotFound`: The inventory has no target, or names one that does not exist.
                         - `TargetNotReady`: One of the inventory's targets cannot be read.
                         - `UnknownGVK`: The cluster does not serve the profile's kind.
+                        - `DiscoveryFailed`: Discovery fails for a group in which the profile may have kinds.
+                        - `MatchPolicyFailing`: A `matchPolicy` has failed on every object since it was written.
                         - `Forbidden`: RBAC denies a request.
                         - `RowTooLarge`: A row was truncated, or a broker cannot take it.
                         - `ScopeGVKDenied`: A scope does not allow the kind.
@@ -130,6 +132,8 @@ spec:
                       - TargetNotFound
                       - TargetNotReady
                       - UnknownGVK
+                      - DiscoveryFailed
+                      - MatchPolicyFailing
                       - Forbidden
                       - RowTooLarge
                       - ScopeGVKDenied

@@ -159,6 +159,8 @@ spec:
                         - `TargetNotFound`: The inventory has no target, or names one that does not exist.
                         - `TargetNotReady`: One of the inventory's targets cannot be read.
                         - `UnknownGVK`: The cluster does not serve the profile's kind.
+                        - `DiscoveryFailed`: Discovery fails for a group in which the profile may have kinds.
+                        - `MatchPolicyFailing`: A `matchPolicy` has failed on every object since it was written.
                         - `Forbidden`: RBAC denies a request.
                         - `RowTooLarge`: A row was truncated, or a broker cannot take it.
                         - `ScopeGVKDenied`: A scope does not allow the kind.
@@ -187,6 +189,8 @@ spec:
                       - TargetNotFound
                       - TargetNotReady
                       - UnknownGVK
+                      - DiscoveryFailed
+                      - MatchPolicyFailing
                       - Forbidden
                       - RowTooLarge
                       - ScopeGVKDenied
@@ -279,6 +283,8 @@ spec:
                               - `TargetNotFound`: The inventory has no target, or names one that does not exist.
                               - `TargetNotReady`: One of the inventory's targets cannot be read.
                               - `UnknownGVK`: The cluster does not serve the profile's kind.
+                              - `DiscoveryFailed`: Discovery fails for a group in which the profile may have kinds.
+                              - `MatchPolicyFailing`: A `matchPolicy` has failed on every object since it was written.
                               - `Forbidden`: RBAC denies a request.
                               - `RowTooLarge`: A row was truncated, or a broker cannot take it.
                               - `ScopeGVKDenied`: A scope does not allow the kind.
@@ -307,6 +313,8 @@ spec:
                             - TargetNotFound
                             - TargetNotReady
                             - UnknownGVK
+                            - DiscoveryFailed
+                            - MatchPolicyFailing
                             - Forbidden
                             - RowTooLarge
                             - ScopeGVKDenied
@@ -360,8 +368,23 @@ spec:
                       description: When it last acknowledged an export.
                       format: date-time
                       type: string
+                    leftBehind:
+                      description: >-
+                        What an earlier path, layout or cluster name has left in the sink, and was not
+                        removed.
+                      type: string
                     name:
                       description: The name of the KollectSink.
+                      type: string
+                    placement:
+                      description: >-
+                        Where in the sink the rows lie, so that they can be removed when an edit moves
+                        them.
+                      type: string
+                    targetsHash:
+                      description: >-
+                        A hash of the names of the targets that it holds. It is empty while it may hold
+                        unknown rows.
                       type: string
                   type: object
                 type: array

@@ -370,6 +370,8 @@ spec:
                         - `TargetNotFound`: The inventory has no target, or names one that does not exist.
                         - `TargetNotReady`: One of the inventory's targets cannot be read.
                         - `UnknownGVK`: The cluster does not serve the profile's kind.
+                        - `DiscoveryFailed`: Discovery fails for a group in which the profile may have kinds.
+                        - `MatchPolicyFailing`: A `matchPolicy` has failed on every object since it was written.
                         - `Forbidden`: RBAC denies a request.
                         - `RowTooLarge`: A row was truncated, or a broker cannot take it.
                         - `ScopeGVKDenied`: A scope does not allow the kind.
@@ -398,6 +400,8 @@ spec:
                       - TargetNotFound
                       - TargetNotReady
                       - UnknownGVK
+                      - DiscoveryFailed
+                      - MatchPolicyFailing
                       - Forbidden
                       - RowTooLarge
                       - ScopeGVKDenied
@@ -449,9 +453,56 @@ spec:
                 format: int64
                 minimum: 0
                 type: integer
+              kinds:
+                description: What has become of each kind of a profile with `targetGVKs`.
+                properties:
+                  absent:
+                    description: Those that the profile names and the cluster does not serve.
+                    items:
+                      type: string
+                    type: array
+                  collected:
+                    description: Those that are listed and watched.
+                    items:
+                      type: string
+                    type: array
+                  forbidden:
+                    description: >-
+                      Those that a scope, the target's ServiceAccount or the collector's rights do
+                      not allow.
+                    items:
+                      type: string
+                    type: array
+                  unknown:
+                    description: >-
+                      Those that cannot be read now, and as `*.group` the groups whose discovery
+                      fails.
+                    items:
+                      type: string
+                    type: array
+                type: object
               lastExtractionError:
                 description: One of those failures.
                 type: string
+              matchPolicy:
+                description: How the rules' `matchPolicy` expressions fare.
+                properties:
+                  example:
+                    description: One of those failures.
+                    type: string
+                  failures:
+                    description: The number of objects on which one fails.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  succeeded:
+                    description: >-
+                      A hash of each expression that has been evaluated without an error on some
+                      object.
+                    items:
+                      type: string
+                    type: array
+                type: object
               observedGeneration:
                 description: The generation of the resource that this status speaks of.
                 format: int64

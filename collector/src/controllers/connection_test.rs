@@ -7,31 +7,35 @@ use kollect_shared::api::{ConditionType, ConnectionTestStatus, Kind, TestPhase};
 use kube::api::{DeleteParams, Preconditions};
 use tokio::time::Instant;
 
-use super::{Controller, Outcome, Round, outcome::stamp, sink::probe_outcome};
+use super::{
+    driver::{Reconciler, Request},
+    outcome::{Outcome, stamp},
+    sink::{SinkParts, probe_outcome},
+};
 use crate::{
-    api_server::call_if_found,
-    context::Context,
-    deliver::{self, Link},
-    fault::Fault,
-    world::{Key, Resource},
+    deliver::SinkHandle,
+    resources::{Key, Resource},
+    runtime::Fault,
 };
 
 /// How long a test stays `Pending` for a sink or a Secret that may be on its way.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) struct ConnectionTest {
+    parts: Arc<SinkParts>,
     generation: i64,
     began: Instant,
-    link: Option<Arc<Link>>,
+    sink: Option<Arc<SinkHandle>>,
     /// Why the completed test failed.
     failure: Option<String>,
 }
 
-impl Controller for ConnectionTest {
+impl Reconciler for ConnectionTest {
     const NAME: &str = "connectiontest";
     type Status = ConnectionTestStatus;
+    type Parts = Arc<SinkParts>;
 
-    fn new(_: &Arc<Context>, _: &Resource, stored: &Self::Status) -> Self {
+    fn new(parts: Arc<SinkParts>, _: &Resource, stored: &Self::Status) -> Self {
         let verified = stored
             .common
             .conditions
@@ -42,45 +46,48 @@ impl Controller for ConnectionTest {
         Self {
             generation: stored.common.observed_generation,
             began: Instant::now(),
-            link: None,
+            parts,
+            sink: None,
             failure,
         }
     }
 
-    async fn reconcile(&mut self, round: &mut Round<'_>, status: &mut Self::Status) -> Outcome {
-        if self.generation != round.resource.generation() {
-            (self.generation, self.began) = (round.resource.generation(), Instant::now());
+    async fn reconcile(&mut self, request: &mut Request<'_>, status: &mut Self::Status) -> Outcome {
+        if self.generation != request.resource.generation() {
+            (self.generation, self.began) = (request.resource.generation(), Instant::now());
             *status = ConnectionTestStatus { common: status.common.clone(), ..Default::default() };
         }
-        self.advance(round, status).await.unwrap_or_else(Outcome::failed)
+        self.advance(request, status).await.unwrap_or_else(Outcome::failed)
     }
 }
 
 impl ConnectionTest {
     async fn advance(
         &mut self,
-        round: &mut Round<'_>,
+        request: &mut Request<'_>,
         status: &mut ConnectionTestStatus,
     ) -> Result<Outcome, Fault> {
-        let spec = round.resource.connection_test()?;
+        let resource = request.resource.clone();
+        let spec = resource.connection_test()?;
         if !status.completed {
-            let Some(result) = self.probe(round, &spec.sink_ref, status).await else {
+            let Some(result) = self.probe(request, &spec.sink_ref, status).await else {
                 return Ok(Outcome::waiting(format!("testing the sink {}", spec.sink_ref)));
             };
             status.phase = if result.is_ok() { TestPhase::Succeeded } else { TestPhase::Failed };
             (status.completed, status.completed_at) = (true, Some(stamp(Timestamp::now())));
-            (self.link, self.failure) = (None, result.err().map(|fault| fault.message));
+            (self.sink, self.failure) = (None, result.err().map(|fault| fault.message));
         }
         // The stored time is rounded down, and the result should be seen even at a TTL of zero.
         let ttl = Duration::from_secs(u64::from(spec.ttl_seconds_after_finished) + 3);
-        if round.wakes.is_older(status.completed_at.as_ref(), ttl) {
+        if request.view.wakes.is_older(status.completed_at.as_ref(), ttl) {
             let preconditions = Some(Preconditions {
-                uid: Some(round.resource.uid().into()),
+                uid: Some(request.resource.uid().into()),
                 resource_version: None,
             });
             let (key, options) =
-                (&round.resource.key, DeleteParams { preconditions, ..DeleteParams::default() });
-            call_if_found(round.context.server.api(key).delete(&key.name, &options)).await?;
+                (&request.resource.key, DeleteParams { preconditions, ..DeleteParams::default() });
+            let server = &self.parts.server;
+            server.call_if_found(key.api(&server.client).delete(&key.name, &options)).await?;
         }
         Ok(probe_outcome(self.failure.as_deref()))
     }
@@ -88,23 +95,26 @@ impl ConnectionTest {
     /// The result, once there is one.
     async fn probe(
         &mut self,
-        round: &mut Round<'_>,
+        request: &mut Request<'_>,
         sink: &str,
         status: &mut ConnectionTestStatus,
     ) -> Option<Result<(), Fault>> {
-        let key = Key::new(Kind::Sink, &round.resource.key.namespace, sink);
-        let link = self.link.insert(Link::share(round.context, &key));
-        let config = match round.wakes.read(link.state.subscribe(), |state| state.config.clone())? {
-            Ok(config) => config,
-            Err(fault) => return round.wakes.is_past(self.began + PATIENCE).then_some(Err(fault)),
-        };
+        let key = Key::new(Kind::Sink, &request.resource.key.namespace, sink);
+        let sink = self.sink.insert(self.parts.handles.share(&key));
+        let config =
+            match request.view.wakes.read(sink.state.subscribe(), |state| state.config.clone())? {
+                Ok(config) => config,
+                Err(fault) => {
+                    return request.view.wakes.is_past(self.began + PATIENCE).then_some(Err(fault));
+                }
+            };
         if std::mem::replace(&mut status.phase, TestPhase::Probing) != TestPhase::Probing {
-            round.wakes.at(Instant::now());
+            request.view.wakes.at(Instant::now());
             return None;
         }
         let began = Instant::now();
         let result =
-            link.unless_reconfigured(&config, deliver::probe(round.context, link, &config)).await?;
+            sink.unless_reconfigured(&config, self.parts.calls.probe(sink, &config)).await?;
         status.latency_ms = began.elapsed().as_millis().try_into().ok();
         Some(result)
     }

@@ -1,47 +1,48 @@
-//! The loop that every controller runs in: reconcile, write the status, wait.
+//! The loop that every reconciler runs in: reconcile, write the status, wait.
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
+use futures::future::OptionFuture;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, debug_span};
 
 use super::{
-    Outcome,
-    status::{AnyStatus, Writer},
+    outcome::Outcome,
+    status::{AnyStatus, StatusWrites, Writer, Written},
 };
 use crate::{
-    backoff::Backoff,
-    context::Context,
-    fault::Class,
-    supervise,
-    wakes::Wakes,
-    world::{Resource, World},
+    cluster::Events,
+    metrics::Metrics,
+    resources::{Resource, Store, View},
+    runtime::{Backoff, Class, Wakes, supervise},
 };
 
-/// Puts right a status that someone else has overwritten.
-const WATCHDOG: Duration = Duration::from_secs(30);
+/// How soon a reconcile is repeated that RBAC has denied a call.
+const AFTER_A_DENIAL: Duration = Duration::from_secs(30);
 /// `Progressing` shows once it has lasted this long, so neither a restart nor a blip flaps `Ready`.
 const PROGRESSING_GRACE: Duration = Duration::from_secs(5);
 /// One `kubectl apply` brings a resource and what it refers to in any order.
 const ARRIVAL_GRACE: Duration = Duration::from_secs(1);
 /// Rows may change thousands of times a second. Declarations are not held back by this.
-const BETWEEN_ROUNDS: Duration = Duration::from_millis(20);
+const BETWEEN_UPDATES: Duration = Duration::from_millis(20);
 
 /// What is particular to a kind. Its namespaced and cluster variants share one.
-pub trait Controller: Send + 'static {
+pub trait Reconciler: Send + 'static {
     /// The value of the `controller` label.
     const NAME: &str;
     /// The kind's status.
     type Status: AnyStatus;
+    /// The parts of the collector that it works with.
+    type Parts: Clone + Send + Sync;
 
     /// The state for a resource that this process has not run yet.
-    fn new(context: &Arc<Context>, resource: &Resource, stored: &Self::Status) -> Self;
+    fn new(parts: Self::Parts, resource: &Resource, stored: &Self::Status) -> Self;
 
     /// Makes the resource so, and updates all of `status` but its conditions.
     fn reconcile(
         &mut self,
-        round: &mut Round<'_>,
+        request: &mut Request<'_>,
         status: &mut Self::Status,
     ) -> impl Future<Output = Outcome> + Send;
 
@@ -49,57 +50,88 @@ pub trait Controller: Send + 'static {
     fn on_stored(&mut self, _status: &Self::Status) {}
 }
 
-/// What one reconcile works with.
-pub struct Round<'a> {
-    pub context: &'a Arc<Context>,
-    pub world: &'a World,
-    pub resource: &'a Arc<Resource>,
-    /// When to run again, besides any change of the world.
-    pub wakes: Wakes,
+/// What one reconcile works on.
+pub struct Request<'a> {
+    pub resource: Arc<Resource>,
+    /// The other resources. A change of what is read here causes the next reconcile at once.
+    pub view: View<'a>,
+    /// For what only the status reports. These wait while a write of the status is outstanding.
+    pub updates: Wakes,
 }
 
-pub(super) fn spawn<C: Controller>(
-    context: Arc<Context>,
-    resource: Arc<Resource>,
-) -> AbortOnDropHandle<()> {
-    let task = async move {
-        supervise::retrying(&context, &resource, || drive::<C>(&context, &resource)).await
-    };
-    AbortOnDropHandle::new(tokio::spawn(task))
+/// Runs reconcilers.
+pub struct Driver {
+    /// Where the resources are read.
+    pub store: Arc<Store>,
+    /// How their status is written.
+    pub status_writes: StatusWrites,
+    /// Where a panic is reported.
+    pub events: Events,
+    /// Where reconciles are counted.
+    pub metrics: Arc<Metrics>,
 }
 
-async fn drive<C: Controller>(context: &Arc<Context>, first: &Resource) {
-    let mut status: C::Status = first.stored_status();
-    let mut controller = C::new(context, first, &status);
-    let (mut writer, mut pace) = (Writer::new(status.clone()), Pace::new());
-    let mut worlds = context.world.subscribe();
-    loop {
-        let world = worlds.borrow_and_update().clone();
-        let Some(resource) = world.resources.get(&first.key).filter(|it| it.uid() == first.uid())
-        else {
-            return;
-        };
-        let span = debug_span!(parent: None, "kollect.reconcile", controller = C::NAME, resource = %resource.key);
-        let mut round = Round { context, world: &world, resource, wakes: Wakes::default() };
-        let outcome = controller.reconcile(&mut round, &mut status).instrument(span.clone()).await;
-        context.metrics.reconciled(C::NAME, resource.key.kind, outcome.error);
+impl Driver {
+    pub(super) fn spawn<R: Reconciler>(
+        self: &Arc<Self>,
+        resource: &Arc<Resource>,
+        parts: R::Parts,
+    ) -> AbortOnDropHandle<()> {
+        let (driver, resource) = (self.clone(), resource.clone());
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let drive = || driver.drive::<R>(&resource, parts.clone());
+            supervise::retrying(drive, || resource.report_panic(&driver.events)).await;
+        }))
+    }
 
-        let mut wakes = round.wakes;
-        if pace.is_to_show(&outcome, &mut wakes) {
-            outcome.apply(status.common(), resource.generation());
-        }
-        let next_round = async {
-            sleep_until(Instant::now() + BETWEEN_ROUNDS).await;
-            wakes.wait().await;
-        };
-        let next_write = writer.sync(context, resource, &status).instrument(span).await;
-        if next_write.is_none() {
-            controller.on_stored(&status);
-        }
-        tokio::select! {
-            _ = worlds.changed() => {}
-            () = next_round, if next_write.is_none() => {}
-            () = sleep_until(next_write.unwrap_or_else(Instant::now)), if next_write.is_some() => {}
+    async fn drive<R: Reconciler>(&self, first: &Resource, parts: R::Parts) {
+        let mut status: R::Status = first.stored_status();
+        let mut reconciler = R::new(parts, first, &status);
+        let (mut writer, mut pace) = (Writer::new(status.clone()), Pace::new());
+        loop {
+            let mut view = View::of(&self.store);
+            let Some(resource) = view.get(&first.key).filter(|it| it.uid() == first.uid()) else {
+                return;
+            };
+            let span = debug_span!(parent: None, "kollect.reconcile", controller = R::NAME, resource = %resource.key);
+            let mut request = Request { resource, view, updates: Wakes::default() };
+            // Boxing keeps the state of a reconcile out of a task that is idle.
+            let reconcile = Box::pin(reconciler.reconcile(&mut request, &mut status));
+            let outcome = reconcile.instrument(span.clone()).await;
+            let Request { resource, view, updates } = request;
+            self.metrics.reconciled(R::NAME, resource.key.kind, outcome.error);
+
+            let mut wakes = view.into_wakes();
+            if pace.is_to_show(&outcome, &mut wakes) {
+                outcome.apply(status.common(), resource.generation());
+            }
+            let earliest = Instant::now() + BETWEEN_UPDATES;
+            let (mut urgent, mut span) = (pin!(wakes.wait()), Some(span));
+            let mut updated = pin!(async {
+                sleep_until(earliest).await;
+                updates.wait().await;
+            });
+            // Someone else may overwrite the status. Putting it right takes no reconcile.
+            loop {
+                let overwritten = self.store.status_changes(&resource.key);
+                let write = Box::pin(writer.sync(&self.status_writes, &resource, &status));
+                let again = match write
+                    .instrument(span.take().unwrap_or_else(tracing::Span::none))
+                    .await
+                {
+                    Written::Yes { look_again } => look_again,
+                    Written::NotBefore(time) => {
+                        break tokio::select! { () = urgent => {}, () = sleep_until(time) => {} };
+                    }
+                };
+                reconciler.on_stored(&status);
+                tokio::select! {
+                    () = &mut urgent => break,
+                    () = &mut updated => break,
+                    () = overwritten.notified() => {}
+                    Some(()) = OptionFuture::from(again.map(sleep_until)) => {}
+                }
+            }
         }
     }
 }
@@ -107,13 +139,13 @@ async fn drive<C: Controller>(context: &Arc<Context>, first: &Resource) {
 /// The timers that follow from a resource's outcomes.
 struct Pace {
     started: Instant,
-    passing_since: Option<Instant>,
+    progressing_since: Option<Instant>,
     backoff: Backoff,
 }
 
 impl Pace {
     fn new() -> Self {
-        Self { started: Instant::now(), passing_since: None, backoff: Backoff::default() }
+        Self { started: Instant::now(), progressing_since: None, backoff: Backoff::default() }
     }
 
     /// Sets the timers for `outcome`, and says whether the conditions should show it yet.
@@ -121,15 +153,15 @@ impl Pace {
         let now = Instant::now();
         match outcome.error {
             Some(Class::Transient) => wakes.at(now + self.backoff.next_delay()),
-            Some(Class::Terminal) => self.backoff = Backoff::default(),
-            // No watch tells of a grant.
-            Some(Class::Forbidden) | None => {
+            Some(Class::Terminal) | None => self.backoff = Backoff::default(),
+            Some(Class::Forbidden) => {
                 self.backoff = Backoff::default();
-                wakes.at(now + WATCHDOG);
+                wakes.at(now + AFTER_A_DENIAL);
             }
         }
-        self.passing_since = outcome.is_passing().then(|| self.passing_since.unwrap_or(now));
-        match self.passing_since {
+        self.progressing_since =
+            outcome.is_progressing().then(|| self.progressing_since.unwrap_or(now));
+        match self.progressing_since {
             Some(since) => wakes.is_past(since + PROGRESSING_GRACE),
             None => outcome.ready.holds || wakes.is_past(self.started + ARRIVAL_GRACE),
         }
@@ -142,40 +174,42 @@ mod tests {
     use tokio::time::timeout;
 
     use super::*;
-    use crate::fault::Fault;
+    use crate::runtime::Fault;
 
-    /// For each round of the first 100 s: its second, and whether its outcome shows.
-    async fn rounds(outcome: Outcome) -> Vec<(u64, bool)> {
-        let (mut pace, mut rounds, start) = (Pace::new(), Vec::new(), Instant::now());
+    /// For each reconcile of the first 100 s: its second, and whether its outcome shows.
+    async fn reconciles(outcome: Outcome) -> Vec<(u64, bool)> {
+        let (mut pace, mut reconciles, start) = (Pace::new(), Vec::new(), Instant::now());
         let run = async {
             loop {
                 let mut wakes = Wakes::default();
-                rounds.push((start.elapsed().as_secs(), pace.is_to_show(&outcome, &mut wakes)));
+                reconciles.push((start.elapsed().as_secs(), pace.is_to_show(&outcome, &mut wakes)));
                 wakes.wait().await;
             }
         };
         let _ = timeout(Duration::from_secs(100), run).await;
-        rounds
+        reconciles
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_healthy_resource_has_only_the_watchdog() {
-        assert_eq!(
-            rounds(Outcome::healthy(Reason::Valid, "")).await,
-            [0, 30, 60, 90].map(|it| (it, true))
-        );
+    async fn a_healthy_resource_has_no_timer_and_a_denied_one_asks_again() {
+        assert_eq!(reconciles(Outcome::healthy(Reason::Valid, "")).await, [(0, true)]);
+        let denied = reconciles(Outcome::failed(Fault::forbidden(""))).await;
+        assert_eq!(denied, [(0, false), (1, true), (31, true), (61, true), (91, true)]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_terminal_fault_has_no_timer() {
         let outcome = Outcome::failed(Fault::terminal(Reason::UnknownGVK, ""));
-        assert_eq!(rounds(outcome).await, [(0, false), (1, true)]);
+        assert_eq!(reconciles(outcome).await, [(0, false), (1, true)]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_transient_fault_backs_off_and_shows_after_five_seconds() {
-        let rounds = rounds(Outcome::failed(Fault::transient(""))).await;
-        assert!((8..=13).contains(&rounds.len()), "{rounds:?}");
-        assert!(rounds.iter().all(|(second, shows)| *shows == (*second >= 5)), "{rounds:?}");
+        let reconciles = reconciles(Outcome::failed(Fault::transient(""))).await;
+        assert!((8..=13).contains(&reconciles.len()), "{reconciles:?}");
+        assert!(
+            reconciles.iter().all(|(second, shows)| *shows == (*second >= 5)),
+            "{reconciles:?}"
+        );
     }
 }

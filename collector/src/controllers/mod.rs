@@ -1,7 +1,8 @@
-//! One task per Kollect resource. Controllers compile, wire and report; no object passes them.
+//! One task per Kollect resource. Reconcilers wire up and report; no collected object passes them.
 
 mod connection_test;
 mod driver;
+mod gauges;
 mod inventory;
 mod outcome;
 mod profile;
@@ -9,53 +10,79 @@ mod sink;
 mod status;
 mod target;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use kollect_shared::api::Kind;
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::target::Reviews;
 use self::{
-    driver::{Controller, Round, spawn},
-    outcome::{Claim, Outcome},
+    connection_test::ConnectionTest, inventory::Inventory, profile::Profile, sink::Sink,
+    target::Target,
 };
-use crate::{
-    context::Context,
-    wakes::Wakes,
-    world::{Resource, World},
+pub use self::{
+    driver::Driver, gauges::Gauges, inventory::InventoryParts, sink::SinkParts,
+    status::StatusWrites, target::TargetParts,
 };
+use crate::resources::{Resource, View};
 
-/// Runs the resources of this shard. Dropping the future stops them all.
-pub async fn run(context: &Arc<Context>) {
-    let mut tasks = HashMap::new();
-    // A namespace's old shard stops when it sees the new label or, cut off, when its Lease ends.
-    let handover = context.settings.lease_duration;
-    loop {
-        let mut wakes = Wakes::default();
-        let world = wakes.read(context.world.subscribe(), World::clone);
-        let mut old = std::mem::take(&mut tasks);
-        for (key, resource) in &world.resources {
-            let moved = world.namespaces.get(&key.namespace).and_then(|namespace| namespace.moved);
-            if context.owns(&world, key.namespace())
-                && moved.is_none_or(|moved| wakes.is_past(moved + handover))
-                && let Some(task) = old.remove(resource.uid()).or_else(|| start(context, resource))
-            {
-                tasks.insert(resource.uid().to_owned(), task);
-            }
-        }
-        drop(old);
-        wakes.wait().await;
-    }
+/// Resources arrive in bursts, and each look at them visits them all.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
+
+/// Starts a reconciler for each resource, and gives it the parts that its kind needs.
+pub struct Controllers {
+    /// The loop that they all run in.
+    pub driver: Arc<Driver>,
+    /// For targets.
+    pub targets: Arc<TargetParts>,
+    /// For inventories.
+    pub inventories: Arc<InventoryParts>,
+    /// For sinks and connection tests.
+    pub sinks: Arc<SinkParts>,
 }
 
-fn start(context: &Arc<Context>, resource: &Arc<Resource>) -> Option<AbortOnDropHandle<()>> {
-    let spawn = match resource.key.kind {
-        Kind::Profile | Kind::ClusterProfile => spawn::<profile::Profile>,
-        Kind::Target | Kind::ClusterTarget => spawn::<target::Target>,
-        Kind::Inventory | Kind::ClusterInventory => spawn::<inventory::Inventory>,
-        Kind::Sink => spawn::<sink::Sink>,
-        Kind::ConnectionTest => spawn::<connection_test::ConnectionTest>,
-        Kind::Scope | Kind::ClusterScope => return None,
-    };
-    Some(spawn(context.clone(), resource.clone()))
+impl Controllers {
+    /// Runs the resources of a shard. Dropping the future stops them all.
+    ///
+    /// A namespace's old shard stops when it sees the new label or, cut off, when its Lease ends. So
+    /// a namespace that moves here is run only after `handover`.
+    pub async fn run(&self, shard: Option<&str>, handover: Duration) {
+        let mut tasks = HashMap::new();
+        loop {
+            let mut view = View::of(&self.driver.store);
+            let (state, mut old) = (view.membership(), std::mem::take(&mut tasks));
+            let mut wakes = view.into_wakes();
+            for (key, resource) in
+                state.resources.iter().filter(|(key, _)| state.is_run_by(shard, key))
+            {
+                let moved = state.namespaces.get(&*key.namespace).and_then(|it| it.moved);
+                if moved.is_none_or(|moved| wakes.is_past(moved + handover)) {
+                    let uid = resource.uid();
+                    tasks.extend(
+                        old.remove_entry(uid)
+                            .or_else(|| Some((uid.to_owned(), self.start(resource)?))),
+                    );
+                }
+            }
+            drop((old, state));
+            sleep(BETWEEN_LOOKS).await;
+            wakes.wait().await;
+        }
+    }
+
+    fn start(&self, resource: &Arc<Resource>) -> Option<AbortOnDropHandle<()>> {
+        let driver = &self.driver;
+        Some(match resource.key.kind {
+            Kind::Profile | Kind::ClusterProfile => driver.spawn::<Profile>(resource, ()),
+            Kind::Target | Kind::ClusterTarget => {
+                driver.spawn::<Target>(resource, self.targets.clone())
+            }
+            Kind::Inventory | Kind::ClusterInventory => {
+                driver.spawn::<Inventory>(resource, self.inventories.clone())
+            }
+            Kind::Sink => driver.spawn::<Sink>(resource, self.sinks.clone()),
+            Kind::ConnectionTest => driver.spawn::<ConnectionTest>(resource, self.sinks.clone()),
+            Kind::Scope | Kind::ClusterScope => return None,
+        })
+    }
 }

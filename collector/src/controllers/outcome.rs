@@ -3,20 +3,20 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kollect_shared::api::{Condition, ConditionStatus, ConditionType, Reason, Status};
 
-use crate::fault::{Class, Fault};
+use crate::runtime::{Class, Fault};
 
 /// Statuses are summaries of bounded size, and a message may join hundreds of findings.
 const MAX_MESSAGE_BYTES: usize = 2048;
 
-/// A condition, without its bookkeeping.
+/// A condition, without its type, its generation and its time.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Claim {
+pub struct WantedCondition {
     pub holds: bool,
     pub reason: Reason,
     pub message: String,
 }
 
-impl Claim {
+impl WantedCondition {
     pub fn yes(reason: Reason, message: impl Into<String>) -> Self {
         Self { holds: true, reason, message: message.into() }
     }
@@ -48,7 +48,7 @@ impl Claim {
     }
 }
 
-impl From<&Fault> for Claim {
+impl From<&Fault> for WantedCondition {
     fn from(fault: &Fault) -> Self {
         Self::no(fault.reason, &fault.message)
     }
@@ -62,51 +62,51 @@ pub fn stamp(time: jiff::Timestamp) -> Time {
 /// How a reconcile ends.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
-    pub ready: Claim,
-    pub synced: Claim,
+    pub ready: WantedCondition,
+    pub synced: WantedCondition,
     /// What needs a person. It is also recorded as one Warning Event.
     pub degraded: Option<Fault>,
     /// `ConnectionVerified`, where the kind has it.
-    pub verified: Option<Claim>,
+    pub verified: Option<WantedCondition>,
     /// The class under which the reconcile counts as an error. A sink's faults have their own metric.
     pub error: Option<Class>,
 }
 
 impl Outcome {
-    fn of(claim: Claim) -> Self {
-        Self { ready: claim.clone(), synced: claim, degraded: None, verified: None, error: None }
+    fn of(wanted: WantedCondition) -> Self {
+        Self { ready: wanted.clone(), synced: wanted, degraded: None, verified: None, error: None }
     }
 
     /// The resource does its job.
     pub fn healthy(reason: Reason, message: impl Into<String>) -> Self {
-        Self::of(Claim::yes(reason, message))
+        Self::of(WantedCondition::yes(reason, message))
     }
 
     /// Nothing is wrong, but something has yet to finish.
     pub fn waiting(message: impl Into<String>) -> Self {
-        Self::of(Claim::no(Reason::Progressing, message))
+        Self::of(WantedCondition::no(Reason::Progressing, message))
     }
 
     /// The resource's author has stopped it.
     pub fn suspended() -> Self {
-        Self::of(Claim::no(Reason::Suspended, "spec.suspend is true"))
+        Self::of(WantedCondition::no(Reason::Suspended, "spec.suspend is true"))
     }
 
     /// A transient fault is retried with backoff. Any other degrades the resource, and waits for
     /// a change of something that the reconcile has read.
     pub fn failed(fault: Fault) -> Self {
-        let (claim, class) = (Claim::from(&fault), fault.class);
+        let (wanted, class) = (WantedCondition::from(&fault), fault.class);
         Self {
             degraded: (class != Class::Transient).then_some(fault),
             error: Some(class),
-            ..Self::of(claim)
+            ..Self::of(wanted)
         }
     }
 
     /// A fault of one part, while the rest goes on. `kubectl get` shows its reason.
-    pub fn impaired(fault: Fault) -> Self {
-        let claim = Claim::yes(fault.reason, &fault.message);
-        Self { ready: claim.clone(), synced: claim, ..Self::failed(fault) }
+    pub fn degraded(fault: Fault) -> Self {
+        let wanted = WantedCondition::yes(fault.reason, &fault.message);
+        Self { ready: wanted.clone(), synced: wanted, ..Self::failed(fault) }
     }
 
     /// A fault of a sink, which is no reconcile error.
@@ -114,27 +114,27 @@ impl Outcome {
         Self { error: None, ..Self::failed(fault) }
     }
 
-    /// Whether this may well be over in a moment.
-    pub fn is_passing(&self) -> bool {
+    /// Whether work is under way, or is being retried.
+    pub fn is_progressing(&self) -> bool {
         self.ready.reason == Reason::Progressing
     }
 
     /// Writes the conditions.
     pub fn apply(&self, status: &mut Status, generation: i64) {
         let degraded = match &self.degraded {
-            Some(fault) => Claim::yes(fault.reason, &fault.message),
-            None => Claim::no(self.ready.reason, ""),
+            Some(fault) => WantedCondition::yes(fault.reason, &fault.message),
+            None => WantedCondition::no(self.ready.reason, ""),
         };
-        let claims = [
+        let conditions = [
             (ConditionType::Ready, Some(&self.ready)),
             (ConditionType::Synced, Some(&self.synced)),
             (ConditionType::Degraded, Some(&degraded)),
             (ConditionType::ConnectionVerified, self.verified.as_ref()),
         ];
-        let condition = |(r#type, claim): (_, Option<&Claim>)| {
-            Some(claim?.condition(r#type, generation, &status.conditions))
+        let condition = |(r#type, wanted): (_, Option<&WantedCondition>)| {
+            Some(wanted?.condition(r#type, generation, &status.conditions))
         };
-        status.conditions = claims.into_iter().filter_map(condition).collect();
+        status.conditions = conditions.into_iter().filter_map(condition).collect();
         status.observed_generation = generation;
     }
 }

@@ -1,24 +1,26 @@
 //! Profiles are compiled as they arrive, so all that is left is to report.
 
-use std::sync::Arc;
-
 use kollect_shared::api::{Reason, Status};
 
-use super::{Controller, Outcome, Round};
-use crate::{context::Context, world::Resource};
+use super::{
+    driver::{Reconciler, Request},
+    outcome::Outcome,
+};
+use crate::resources::Resource;
 
 pub(super) struct Profile;
 
-impl Controller for Profile {
+impl Reconciler for Profile {
     const NAME: &str = "profile";
     type Status = Status;
+    type Parts = ();
 
-    fn new(_: &Arc<Context>, _: &Resource, _: &Status) -> Self {
+    fn new((): (), _: &Resource, _: &Status) -> Self {
         Self
     }
 
-    async fn reconcile(&mut self, round: &mut Round<'_>, _: &mut Status) -> Outcome {
-        match &round.resource.verdict {
+    async fn reconcile(&mut self, request: &mut Request<'_>, _: &mut Status) -> Outcome {
+        match &request.resource.verdict {
             Ok(_) => Outcome::healthy(Reason::Valid, "the profile compiles"),
             Err(fault) => Outcome::failed(fault.clone()),
         }

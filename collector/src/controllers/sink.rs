@@ -7,22 +7,34 @@ use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Claim, Controller, Outcome, Round};
+use super::{
+    driver::{Reconciler, Request},
+    outcome::Outcome,
+};
 use crate::{
-    api_server::call_if_found,
-    backoff::Backoff,
-    context::Context,
-    deliver::{self, Link, LinkState},
-    fault::Fault,
+    cluster::ApiServer,
+    deliver::{SinkCalls, SinkHandle, SinkHandles, SinkState},
+    resources::Resource,
+    runtime::{Backoff, Fault},
     sinks::SinkConfig,
-    world::Resource,
 };
 
 /// If no export takes an open breaker's trial within this time, a probe does.
 const TRIAL_GRACE: Duration = Duration::from_secs(5);
 
+/// What the reconcilers of sinks and connection tests work with.
+pub struct SinkParts {
+    /// For an annotation that has been answered, and a test that has expired.
+    pub server: Arc<ApiServer>,
+    /// The sinks' configs and health.
+    pub handles: Arc<SinkHandles>,
+    /// For probes.
+    pub calls: Arc<SinkCalls>,
+}
+
 pub(super) struct Sink {
-    link: Arc<Link>,
+    parts: Arc<SinkParts>,
+    handle: Arc<SinkHandle>,
     /// The config of the last probe.
     probed: Option<Arc<SinkConfig>>,
     /// The version of the resource whose annotation has had its probe.
@@ -31,14 +43,15 @@ pub(super) struct Sink {
     backoff: Backoff,
 }
 
-impl Controller for Sink {
+impl Reconciler for Sink {
     const NAME: &str = "sink";
     type Status = Status;
+    type Parts = Arc<SinkParts>;
 
-    fn new(context: &Arc<Context>, resource: &Resource, _: &Status) -> Self {
-        let link = Link::share(context, &resource.key);
+    fn new(parts: Arc<SinkParts>, resource: &Resource, _: &Status) -> Self {
         Self {
-            link,
+            handle: parts.handles.share(&resource.key),
+            parts,
             probed: None,
             answered: None,
             retry: Instant::now(),
@@ -46,45 +59,49 @@ impl Controller for Sink {
         }
     }
 
-    async fn reconcile(&mut self, round: &mut Round<'_>, _: &mut Status) -> Outcome {
-        self.verify(round).await.unwrap_or_else(Outcome::failed)
+    async fn reconcile(&mut self, request: &mut Request<'_>, _: &mut Status) -> Outcome {
+        self.verify(request).await.unwrap_or_else(Outcome::failed)
     }
 }
 
 impl Sink {
-    async fn verify(&mut self, round: &mut Round<'_>) -> Result<Outcome, Fault> {
-        let spec = round.resource.sink()?;
-        let state = round.wakes.read(self.link.state.subscribe(), LinkState::clone);
+    async fn verify(&mut self, request: &mut Request<'_>) -> Result<Outcome, Fault> {
+        let spec = request.resource.sink()?;
+        let state = request.view.wakes.read(self.handle.state.subscribe(), SinkState::clone);
         let Some(config) = state.config.transpose()?.filter(|config| config.spec == *spec) else {
             return Ok(Outcome::waiting("reading its Secrets"));
         };
-        let requested = round.resource.annotation(TEST_CONNECTION) == Some("true");
+        let requested = request.resource.annotation(TEST_CONNECTION) == Some("true");
         let is_new = !self.is_probed(&config);
         if is_new {
             self.backoff = Backoff::default();
         }
         let trial = state.breaker.next_trial();
-        let is_untried = trial.is_some_and(|trial| round.wakes.is_past(trial + TRIAL_GRACE));
+        let is_untried = trial.is_some_and(|trial| request.view.wakes.is_past(trial + TRIAL_GRACE));
         let due = (is_new && spec.connection_test)
             || (requested
-                && self.answered.as_ref().is_none_or(|it| !Arc::ptr_eq(it, round.resource)))
-            || ((state.failed_probe.is_some() || is_untried) && round.wakes.is_past(self.retry));
+                && self.answered.as_ref().is_none_or(|it| !Arc::ptr_eq(it, &request.resource)))
+            || ((state.failed_probe.is_some() || is_untried)
+                && request.view.wakes.is_past(self.retry));
         if due {
-            let probe = deliver::probe(round.context, &self.link, &config);
-            let Some(result) = self.link.unless_reconfigured(&config, probe).await else {
+            let probe = self.parts.calls.probe(&self.handle, &config);
+            let Some(result) = self.handle.unless_reconfigured(&config, probe).await else {
                 return Ok(Outcome::waiting("probing"));
             };
             if let Err(fault) = result {
                 self.retry = Instant::now() + self.backoff.after(fault.class);
             }
-            (self.probed, self.answered) = (Some(config.clone()), Some(round.resource.clone()));
+            (self.probed, self.answered) = (Some(config.clone()), Some(request.resource.clone()));
         }
         if requested {
             let patch = Patch::Merge(json!({"metadata": {"annotations": {TEST_CONNECTION: null}}}));
-            let api = round.context.server.api(&self.link.key);
-            call_if_found(api.patch(&self.link.key.name, &PatchParams::default(), &patch)).await?;
+            let api = self.handle.key.api(&self.parts.server.client);
+            self.parts
+                .server
+                .call_if_found(api.patch(&self.handle.key.name, &PatchParams::default(), &patch))
+                .await?;
         }
-        Ok(health(&self.link.state.borrow(), self.is_probed(&config)))
+        Ok(health(&self.handle.state.borrow(), self.is_probed(&config)))
     }
 
     fn is_probed(&self, config: &Arc<SinkConfig>) -> bool {
@@ -92,7 +109,7 @@ impl Sink {
     }
 }
 
-fn health(state: &LinkState, probed: bool) -> Outcome {
+fn health(state: &SinkState, probed: bool) -> Outcome {
     let outcome = match &state.failed_probe {
         None if !probed => Outcome::healthy(Reason::Valid, "not probed: connectionTest is false"),
         failure => probe_outcome(failure.as_ref().map(|fault| fault.message.as_str())),
@@ -115,5 +132,5 @@ pub(super) fn probe_outcome(failure: Option<&str>) -> Outcome {
             Outcome::sink_failed(Fault::terminal(Reason::ConnectionTestFailed, message))
         }
     };
-    Outcome { verified: Some(Claim::clone(&outcome.ready)), ..outcome }
+    Outcome { verified: Some(outcome.ready.clone()), ..outcome }
 }

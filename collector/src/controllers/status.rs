@@ -1,23 +1,30 @@
 //! The one status writer: only what differs, and at most once a second per resource.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use kollect_shared::api::{
     Condition, ConditionStatus, ConditionType, ConnectionTestStatus, InventoryStatus, Status,
     TargetStatus,
 };
 use kube::api::{Patch, PatchParams};
+use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{
-    api_server::call_if_found, backoff::Backoff, context::Context, fault::Fault, world::Resource,
+    cluster::{ApiServer, Events, Fence},
+    metrics::Metrics,
+    resources::Resource,
+    runtime::{Backoff, Fault},
 };
 
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 /// For this long after a write, the watch may still show the status before it.
 const WATCH_LAG: Duration = Duration::from_secs(10);
+
+/// Periodic passes change nothing but a time. Those of all inventories are written this far apart.
+const BETWEEN_TIME_STAMPS: Duration = Duration::from_millis(200);
 
 /// The status of one of Kollect's kinds.
 pub trait AnyStatus:
@@ -25,6 +32,11 @@ pub trait AnyStatus:
 {
     /// What every status has.
     fn common(&mut self) -> &mut Status;
+
+    /// Whether the two differ in nothing but the time of an export.
+    fn differs_only_in_time(&self, _other: &Self) -> bool {
+        false
+    }
 }
 
 impl AnyStatus for Status {
@@ -43,12 +55,82 @@ impl AnyStatus for InventoryStatus {
     fn common(&mut self) -> &mut Status {
         &mut self.common
     }
+
+    fn differs_only_in_time(&self, other: &Self) -> bool {
+        let timeless = |status: &Self| {
+            let mut status = Self { last_export_time: None, ..status.clone() };
+            status.sink_exports.iter_mut().for_each(|sink| sink.last_export_time = None);
+            status
+        };
+        timeless(self) == timeless(other)
+    }
 }
 
 impl AnyStatus for ConnectionTestStatus {
     fn common(&mut self) -> &mut Status {
         &mut self.common
     }
+}
+
+/// What the writers of all resources share.
+pub struct StatusWrites {
+    server: Arc<ApiServer>,
+    fence: Arc<Fence>,
+    events: Events,
+    metrics: Arc<Metrics>,
+    /// The next free turn for a write of time stamps alone.
+    next_turn: Mutex<Instant>,
+}
+
+impl StatusWrites {
+    /// Writes that are made only while `fence` is open.
+    pub fn new(
+        server: &Arc<ApiServer>,
+        fence: &Arc<Fence>,
+        events: &Events,
+        metrics: &Arc<Metrics>,
+    ) -> Self {
+        Self {
+            server: server.clone(),
+            fence: fence.clone(),
+            events: events.clone(),
+            metrics: metrics.clone(),
+            next_turn: Mutex::new(Instant::now()),
+        }
+    }
+
+    fn take_turn(&self) -> Instant {
+        let mut next = self.next_turn.lock();
+        let turn = Instant::now().max(*next);
+        *next = turn + BETWEEN_TIME_STAMPS;
+        turn
+    }
+
+    async fn write(&self, resource: &Resource, status: &impl Serialize) -> Result<(), Fault> {
+        let status = json!(status);
+        // The test keeps this status off a new resource of the same name.
+        let patch = serde_json::from_value(json!([
+            {"op": "test", "path": "/metadata/uid", "value": resource.uid()},
+            {"op": "add", "path": "/status", "value": status},
+        ]));
+        let patch = Patch::<()>::Json(patch.map_err(|error| Fault::transient(error.to_string()))?);
+        let (api, options) = (resource.key.api(&self.server.client), PatchParams::default());
+        let call =
+            self.server.call_if_found(api.patch_status(&resource.key.name, &options, &patch));
+        // The next leader goes by the epochs in a status.
+        self.fence.guard(call).await?;
+        resource.set_stored_status(&status);
+        Ok(())
+    }
+}
+
+/// Whether a status is stored.
+pub(super) enum Written {
+    /// All of it that matters is. There may be a time at which to compare again.
+    Yes {
+        look_again: Option<Instant>,
+    },
+    NotBefore(Instant),
 }
 
 /// Keeps one resource's stored status equal to a wanted one.
@@ -58,44 +140,60 @@ pub(super) struct Writer<S> {
     in_doubt: bool,
     /// The earliest time of the next write.
     next: Instant,
+    /// Its turn to write time stamps alone.
+    turn: Option<Instant>,
     backoff: Backoff,
 }
 
 impl<S: AnyStatus> Writer<S> {
     pub fn new(stored: S) -> Self {
-        Self { stored, in_doubt: false, next: Instant::now(), backoff: Backoff::default() }
+        Self {
+            stored,
+            in_doubt: false,
+            next: Instant::now(),
+            turn: None,
+            backoff: Backoff::default(),
+        }
     }
 
-    /// Returns `None` once `wanted` is stored, or else when to call again.
     pub async fn sync(
         &mut self,
-        context: &Context,
+        writes: &StatusWrites,
         resource: &Resource,
         wanted: &S,
-    ) -> Option<Instant> {
-        if self.next.elapsed() >= WATCH_LAG {
+    ) -> Written {
+        let trusted_from = self.next + WATCH_LAG;
+        let is_trusted = trusted_from <= Instant::now();
+        if is_trusted {
             self.stored = resource.stored_status();
         }
+        let stored = Written::Yes { look_again: (!is_trusted).then_some(trusted_from) };
         if self.stored == *wanted && !self.in_doubt {
-            return None;
+            return stored;
         }
-        if Instant::now() < self.next {
-            return Some(self.next);
+        if !self.in_doubt && self.stored.differs_only_in_time(wanted) {
+            let turn = self.next.max(*self.turn.get_or_insert_with(|| writes.take_turn()));
+            if Instant::now() < turn {
+                return Written::Yes { look_again: Some(turn) };
+            }
+        } else if Instant::now() < self.next {
+            return Written::NotBefore(self.next);
         }
-        let result = write(context, resource, wanted).await;
-        (self.next, self.in_doubt) = (Instant::now() + BETWEEN_WRITES, result.is_err());
+        let result = writes.write(resource, wanted).await;
+        (self.next, self.turn, self.in_doubt) =
+            (Instant::now() + BETWEEN_WRITES, None, result.is_err());
         if let Err(fault) = result {
             tracing::warn!(resource = %resource.key, "cannot write the status: {fault}");
-            context.metrics.reconcile_failed(resource.key.kind, fault.class);
+            writes.metrics.reconcile_failed(resource.key.kind, fault.class);
             self.next += self.backoff.next_delay();
-            return Some(self.next);
+            return Written::NotBefore(self.next);
         }
         let mut old = std::mem::replace(&mut self.stored, wanted.clone());
         if let Some(condition) = newly_degraded(old.common(), self.stored.common()) {
-            context.warn(resource, &condition.reason.to_string(), &condition.message);
+            resource.warn(&writes.events, &condition.reason.to_string(), &condition.message);
         }
         self.backoff = Backoff::default();
-        None
+        Written::Yes { look_again: Some(self.next + WATCH_LAG) }
     }
 }
 
@@ -107,27 +205,4 @@ fn newly_degraded<'a>(old: &Status, new: &'a Status) -> Option<&'a Condition> {
     let cause = |it: &Condition| (it.reason, it.observed_generation);
     let known = old.conditions.iter().find(is_degraded).map(cause);
     new.conditions.iter().find(is_degraded).filter(|it| Some(cause(it)) != known)
-}
-
-async fn write(
-    context: &Context,
-    resource: &Resource,
-    status: &impl Serialize,
-) -> Result<(), Fault> {
-    let status = json!(status);
-    // The test keeps this status off a new resource of the same name.
-    let patch = serde_json::from_value(json!([
-        {"op": "test", "path": "/metadata/uid", "value": resource.uid()},
-        {"op": "add", "path": "/status", "value": status},
-    ]));
-    let patch = Patch::<()>::Json(patch.map_err(|error| Fault::transient(error.to_string()))?);
-    let api = context.server.api(&resource.key);
-    let options = PatchParams::default();
-    // The next leader goes by the counts and epochs in a status.
-    context
-        .fence
-        .guard(call_if_found(api.patch_status(&resource.key.name, &options, &patch)))
-        .await?;
-    *resource.status.lock() = status;
-    Ok(())
 }

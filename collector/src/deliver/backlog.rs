@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use kollect_shared::row::RowId;
 
 use crate::{
+    rows::Snapshot,
     sinks::{Changes, Pass},
-    store::Snapshot,
 };
 
 /// Churn in a small inventory is not worth a full pass before it reaches this many keys.
@@ -42,6 +42,14 @@ impl Backlog {
         self.rows = rows;
     }
 
+    /// Has rows removed that the sink may hold from an earlier process.
+    pub fn remove_unless_present(&mut self, ids: Vec<RowId>) {
+        let gone = ids.into_iter().filter(|id| self.rows.get(id).is_none());
+        if let Some(changed) = &mut self.changed {
+            changed.extend(gone.map(|id| (id, true)));
+        }
+    }
+
     /// Whether the sink is known to hold the current rows.
     pub fn is_empty(&self) -> bool {
         self.changed.as_ref().is_some_and(BTreeMap::is_empty)
@@ -53,7 +61,7 @@ impl Backlog {
     }
 
     /// Whether the next pass is a full one.
-    pub fn is_unknown(&self) -> bool {
+    pub fn needs_full_pass(&self) -> bool {
         self.changed.is_none()
     }
 
@@ -89,7 +97,7 @@ mod tests {
     use kollect_shared::row::Row;
 
     use super::*;
-    use crate::store::{ObjectKey, Table};
+    use crate::rows::{ObjectKey, Table};
 
     fn row(name: &str, uid: u32, value: u32) -> Row {
         let id = RowId {

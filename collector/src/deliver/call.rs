@@ -1,83 +1,129 @@
 //! The three calls to a sink, each with its deadline, span and metrics.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use opentelemetry::trace::TraceContextExt;
-use tokio::time::{Instant, timeout};
+use tokio::{
+    sync::{RwLock, RwLockWriteGuard},
+    time::{Instant, timeout},
+};
 use tracing::{Instrument, Span, debug_span, field::Empty};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use super::{Link, epoch};
+use super::{assignment::Recorded, epoch, handle::SinkHandle};
 use crate::{
-    collect::Cause,
-    context::Context,
-    fault::Fault,
-    sinks::{self, Export, InventoryId, Pass, Receipt, Sink, SinkConfig, SinkError},
-    store::Snapshot,
+    cluster::Fence,
+    metrics::Metrics,
+    resources::{Key, Resource},
+    rows::Cause,
+    runtime::Fault,
+    sinks::{
+        self, CLUSTER_NAMESPACE, Export, InventoryId, Pass, Receipt, Sink, SinkConfig, SinkError,
+    },
 };
 
-/// Probes a sink, and tells its inventories.
-pub async fn probe(context: &Context, link: &Link, config: &SinkConfig) -> Result<(), Fault> {
-    let span = debug_span!("kollect.sink.probe", sink = %link.key, sink_type = %config.spec.r#type);
-    let probe = async { sinks::open(config).await?.probe().await };
-    let result = within(context.settings.sink_timeout, probe).instrument(span).await;
-    context.metrics.probed(config.spec.r#type, result.is_ok());
-    link.record_probe(result.clone().err());
-    result
+/// Makes every call to a sink.
+pub struct SinkCalls {
+    timeout: Duration,
+    fence: Arc<Fence>,
+    metrics: Arc<Metrics>,
+    /// Each write holds this for reading, so that shutdown can wait for them all.
+    under_way: RwLock<()>,
 }
 
-/// Removes what an inventory has written. `last_epoch` is the one in its status.
-pub async fn clear(
-    context: &Context,
-    config: &SinkConfig,
-    inventory: InventoryId,
-    generation: i64,
-    last_epoch: u64,
-) -> Result<(), Fault> {
-    let time = Timestamp::now();
-    let (epoch, rows) = (epoch::after(last_epoch, time), Snapshot::default());
-    let export = Export {
-        inventory,
-        generation,
-        time,
-        epoch,
-        columns: [].into(),
-        rows,
-        pass: Pass::Full,
-        ..Export::default()
-    };
-    let clear = async { sinks::open(config).await?.clear(&export).await };
-    let span = debug_span!("kollect.sink.clear", sink_type = %config.spec.r#type);
-    write(context, Duration::ZERO, clear).instrument(span).await
-}
-
-/// Sends an export through `client`, which is opened if need be and kept only after a success.
-pub(super) async fn export(
-    context: &Context,
-    config: &SinkConfig,
-    client: &mut Option<Box<dyn Sink>>,
-    export: &Export,
-    causes: &[Cause],
-) -> Result<Receipt, Fault> {
-    let send = async {
-        let mut sink = match client.take() {
-            Some(sink) => sink,
-            None => sinks::open(config).instrument(debug_span!("kollect.sink.open")).await?,
-        };
-        let receipt = sink.export(export).instrument(debug_span!("kollect.sink.export")).await?;
-        *client = Some(sink);
-        Ok(receipt)
-    };
-    let (span, began) = (span_of(config, export, causes), Instant::now());
-    let a_second_per_mib = Duration::from_secs(export.rows.bytes() >> 20);
-    let result = write(context, a_second_per_mib, send).instrument(span.clone()).await;
-    if let Err(fault) = &result {
-        span.record("otel.status_code", "error").record("reason", fault.reason.to_string());
+impl SinkCalls {
+    /// Calls that end after `timeout`, and write only while `fence` is open.
+    pub fn new(timeout: Duration, fence: &Arc<Fence>, metrics: &Arc<Metrics>) -> Self {
+        Self { timeout, fence: fence.clone(), metrics: metrics.clone(), under_way: RwLock::new(()) }
     }
-    let lag = causes.first().filter(|_| result.is_ok()).map(|cause| cause.at.elapsed());
-    span.in_scope(|| context.metrics.exported(config.spec.r#type, began.elapsed(), lag));
-    result
+
+    /// Waits for the writes that are under way. No other begins while the result is held.
+    pub async fn drain(&self) -> RwLockWriteGuard<'_, ()> {
+        self.under_way.write().await
+    }
+
+    /// Probes a sink, and tells its inventories.
+    pub async fn probe(&self, sink: &SinkHandle, config: &SinkConfig) -> Result<(), Fault> {
+        let span =
+            debug_span!("kollect.sink.probe", sink = %sink.key, sink_type = %config.spec.r#type);
+        let probe = async { sinks::open(config).await?.probe().await };
+        let result = within(self.timeout, probe).instrument(span).await;
+        self.metrics.probed(config.spec.r#type, result.is_ok());
+        sink.record_probe(result.clone().err());
+        result
+    }
+
+    /// Removes what an inventory has written.
+    pub async fn clear(
+        &self,
+        config: &SinkConfig,
+        inventory: &Resource,
+        recorded: Recorded,
+    ) -> Result<(), Fault> {
+        let time = Timestamp::now();
+        let export = Export {
+            inventory: inventory_id(&inventory.key),
+            generation: inventory.generation(),
+            time,
+            epoch: epoch::after(recorded.epoch, time),
+            placement: recorded.placement,
+            ..Export::default()
+        };
+        let clear = async { sinks::open(config).await?.clear(&export).await };
+        let span = debug_span!("kollect.sink.clear", sink_type = %config.spec.r#type);
+        self.write(Duration::ZERO, clear).instrument(span).await
+    }
+
+    /// Sends an export through `client`, which is opened if need be and kept only after a success.
+    pub(super) async fn export(
+        &self,
+        config: &SinkConfig,
+        client: &mut Option<Box<dyn Sink>>,
+        export: &Export,
+        causes: &[Cause],
+    ) -> Result<Receipt, Fault> {
+        let send = async {
+            let mut sink = match client.take() {
+                Some(sink) => sink,
+                None => {
+                    Box::pin(sinks::open(config))
+                        .instrument(debug_span!("kollect.sink.open"))
+                        .await?
+                }
+            };
+            let receipt =
+                sink.export(export).instrument(debug_span!("kollect.sink.export")).await?;
+            *client = Some(sink);
+            Ok(receipt)
+        };
+        let (span, began) = (span_of(config, export, causes), Instant::now());
+        let a_second_per_mib = Duration::from_secs(export.rows.bytes() >> 20);
+        let result = self.write(a_second_per_mib, send).instrument(span.clone()).await;
+        if let Err(fault) = &result {
+            span.record("otel.status_code", "error").record("reason", fault.reason.to_string());
+        }
+        let lag = causes.first().filter(|_| result.is_ok()).map(|cause| cause.at.elapsed());
+        span.in_scope(|| self.metrics.exported(config.spec.r#type, began.elapsed(), lag));
+        result
+    }
+
+    /// Every write passes the Lease's fence, and holds up a shutdown.
+    async fn write<T>(
+        &self,
+        more_time: Duration,
+        call: impl Future<Output = Result<T, SinkError>>,
+    ) -> Result<T, Fault> {
+        let _under_way = self.under_way.read().await;
+        let result = self.fence.guard(within(self.timeout + more_time, call)).await;
+        result.inspect_err(|fault| self.metrics.sink_failed(fault))
+    }
+}
+
+/// How sinks name the inventory with this key.
+pub(super) fn inventory_id(key: &Key) -> InventoryId {
+    let namespace = key.namespace().unwrap_or(CLUSTER_NAMESPACE).into();
+    InventoryId { namespace, name: key.name.clone() }
 }
 
 /// The span continues the trace of the first change, and links to the others.
@@ -106,23 +152,14 @@ fn span_of(config: &SinkConfig, export: &Export, causes: &[Cause]) -> Span {
     span
 }
 
-/// Every write passes the Lease's fence, and holds up a shutdown.
-async fn write<T>(
-    context: &Context,
-    more_time: Duration,
-    call: impl Future<Output = Result<T, SinkError>>,
-) -> Result<T, Fault> {
-    let _under_way = context.sink_calls.read().await;
-    let deadline = context.settings.sink_timeout + more_time;
-    let result = context.fence.guard(within(deadline, call)).await;
-    result.inspect_err(|fault| context.metrics.sink_failed(fault))
-}
-
 async fn within<T>(
     deadline: Duration,
     call: impl Future<Output = Result<T, SinkError>>,
 ) -> Result<T, Fault> {
-    Ok(timeout(deadline, call)
-        .await
-        .map_err(|_| Fault::transient("no answer before the deadline"))??)
+    match timeout(deadline, call).await {
+        Ok(Ok(answer)) => Ok(answer),
+        Ok(Err(SinkError::Transient(message))) => Err(Fault::transient(message)),
+        Ok(Err(SinkError::Refused { reason, message })) => Err(Fault::terminal(reason, message)),
+        Err(_) => Err(Fault::transient("no answer before the deadline")),
+    }
 }

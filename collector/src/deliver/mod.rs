@@ -5,17 +5,19 @@ mod backlog;
 mod breaker;
 mod call;
 mod epoch;
-mod link;
+mod handle;
 mod progress;
 mod resolve;
 mod schedule;
-mod secrets;
+mod unknown;
 mod worker;
 
+#[cfg(test)]
+pub use self::assignment::Acknowledgement;
 pub use self::{
-    assignment::{Acknowledgement, Assignment, Report},
-    call::{clear, probe},
-    link::{Link, LinkState},
-    secrets::SecretWatch,
-    worker::Worker,
+    assignment::{Assignment, Recorded, WorkerStatus},
+    call::SinkCalls,
+    handle::{SinkHandle, SinkState},
+    resolve::SinkHandles,
+    worker::{Worker, Workers},
 };

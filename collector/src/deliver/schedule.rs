@@ -5,7 +5,7 @@ use std::time::Duration;
 use kollect_shared::api::GoDuration;
 use tokio::time::Instant;
 
-use crate::{backoff::Backoff, fault::Class};
+use crate::runtime::{Backoff, Class};
 
 /// Unchanged rows are sent at most once a second, whatever the interval.
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -37,6 +37,8 @@ pub struct Schedule {
     /// When a full pass became necessary. It waits for no batch window.
     urgent: Option<Instant>,
     acknowledged: Option<Instant>,
+    /// When the sink was last compared with the rows.
+    verified: Option<Instant>,
     retry: Option<Instant>,
     backoff: Backoff,
 }
@@ -55,17 +57,25 @@ impl Schedule {
     /// The inventory or the sink is new, or has a new generation.
     pub fn restart(&mut self, now: Instant) {
         self.urgent.get_or_insert(now);
-        self.forgive();
+        self.reset_backoff();
     }
 
     /// There is reason to think that the sink works again.
-    pub fn forgive(&mut self) {
+    pub fn reset_backoff(&mut self) {
         (self.retry, self.backoff) = (None, Backoff::default());
     }
 
-    /// The sink has acknowledged an export.
-    pub fn succeed(&mut self, now: Instant) {
-        *self = Self { acknowledged: Some(now), ..Self::default() };
+    /// The sink has answered an export.
+    pub fn succeed(&mut self, now: Instant, has_compared: bool) {
+        let verified = if has_compared { Some(now) } else { self.verified };
+        *self = Self { acknowledged: Some(now), verified, ..Self::default() };
+    }
+
+    /// Whether changes have put the periodic pass off for a whole interval.
+    pub fn is_verification_due(&self, cadence: Cadence) -> bool {
+        let is_old =
+            |verified: Instant| verified.elapsed() >= cadence.interval.max(SHORTEST_INTERVAL);
+        !cadence.interval.is_zero() && self.verified.is_none_or(is_old)
     }
 
     /// An export has failed.
@@ -118,7 +128,7 @@ mod tests {
                 schedule.change(now);
             } else {
                 written.push(start.elapsed().as_millis());
-                schedule.succeed(Instant::now());
+                schedule.succeed(Instant::now(), false);
             }
         }
     }
@@ -159,7 +169,7 @@ mod tests {
         schedule.fail(Class::Terminal, now);
         schedule.change(now);
         assert_eq!(schedule.next(Cadence::default()), Some(now + Duration::from_secs(300)));
-        schedule.forgive();
+        schedule.reset_backoff();
         assert_eq!(schedule.next(Cadence::default()), Some(now));
     }
 

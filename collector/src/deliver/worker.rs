@@ -6,47 +6,74 @@ use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{info, warn};
 
-use super::{Assignment, Link, Report, call, progress::Progress};
-use crate::{
-    context::Context,
-    sinks::{Sink, SinkConfig},
-    supervise,
-    wakes::{Wakes, publish},
-    world::Resource,
+use super::{
+    assignment::{Assignment, WorkerStatus},
+    call::{SinkCalls, inventory_id},
+    handle::SinkHandle,
+    progress::Progress,
 };
+use crate::{
+    cluster::Events,
+    resources::{Key, Resource},
+    runtime::{Registry, Wakes, publish, supervise},
+    sinks::{Sink, SinkConfig},
+};
+
+/// Starts workers, and knows how those that run are doing.
+pub struct Workers {
+    calls: Arc<SinkCalls>,
+    events: Events,
+    /// By the inventory and the sink.
+    statuses: Registry<(Key, Key), watch::Sender<WorkerStatus>>,
+}
+
+impl Workers {
+    /// No worker runs yet.
+    pub fn new(calls: &Arc<SinkCalls>, events: &Events) -> Self {
+        Self { calls: calls.clone(), events: events.clone(), statuses: Registry::default() }
+    }
+
+    /// Starts exporting `inventory` to `sink`.
+    pub fn start(
+        &self,
+        inventory: &Arc<Resource>,
+        sink: &Arc<SinkHandle>,
+        assignment: Assignment,
+    ) -> Worker {
+        let status =
+            self.statuses.share(&(inventory.key.clone(), sink.key.clone()), Default::default);
+        status.send_replace(WorkerStatus::default());
+        let assignment = watch::Sender::new(assignment);
+        let task = Task {
+            calls: self.calls.clone(),
+            inventory: inventory.key.clone(),
+            sink: sink.clone(),
+            assignment: assignment.subscribe(),
+            status: watch::Sender::clone(&status),
+        };
+        let (events, inventory) = (self.events.clone(), inventory.clone());
+        let run = async move {
+            supervise::retrying(|| task.run(), || inventory.report_panic(&events)).await;
+        };
+        Worker { status, assignment, _task: AbortOnDropHandle::new(tokio::spawn(run)) }
+    }
+
+    /// Each running worker's inventory, sink and status.
+    pub fn live(&self) -> Vec<(Key, Key, WorkerStatus)> {
+        let all = self.statuses.live().into_iter();
+        all.map(|((inventory, sink), status)| (inventory, sink, status.borrow().clone())).collect()
+    }
+}
 
 /// A running worker. Dropping it stops its writes, also one that is under way.
 pub struct Worker {
     /// How it is doing.
-    pub report: Arc<watch::Sender<Report>>,
+    pub status: Arc<watch::Sender<WorkerStatus>>,
     assignment: watch::Sender<Assignment>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Worker {
-    /// Starts exporting `inventory` to the sink behind `link`.
-    pub fn start(
-        context: &Arc<Context>,
-        inventory: &Arc<Resource>,
-        link: &Arc<Link>,
-        assignment: Assignment,
-    ) -> Self {
-        let report =
-            context.reports.share(&(inventory.uid().into(), link.key.clone()), Default::default);
-        report.send_replace(Report::default());
-        let assignment = watch::Sender::new(assignment);
-        let job = Job {
-            context: context.clone(),
-            inventory: inventory.clone(),
-            link: link.clone(),
-            assignment: assignment.subscribe(),
-            report: watch::Sender::clone(&report),
-        };
-        let task =
-            async move { supervise::retrying(&job.context, &job.inventory, || job.run()).await };
-        Self { report, assignment, _task: AbortOnDropHandle::new(tokio::spawn(task)) }
-    }
-
     /// Changes what it exports, or when.
     pub fn assign(&self, change: impl FnOnce(&mut Assignment)) {
         self.assignment.send_if_modified(|assignment| {
@@ -57,36 +84,39 @@ impl Worker {
     }
 }
 
-struct Job {
-    context: Arc<Context>,
-    inventory: Arc<Resource>,
-    link: Arc<Link>,
+struct Task {
+    calls: Arc<SinkCalls>,
+    inventory: Key,
+    sink: Arc<SinkHandle>,
     assignment: watch::Receiver<Assignment>,
-    report: watch::Sender<Report>,
+    status: watch::Sender<WorkerStatus>,
 }
 
-impl Job {
+impl Task {
     async fn run(&self) {
-        let mut progress = Progress::default();
+        let mut progress = Progress::new();
         let (mut client, mut opened_with) = (None, None);
         loop {
             let mut wakes = Wakes::default();
             let assignment = wakes.read(self.assignment.clone(), Assignment::clone);
-            let config = wakes.read(self.link.state.subscribe(), |link| {
-                progress.count_good_probes(link.good_probes);
-                link.usable().cloned()
+            let config = wakes.read(self.sink.state.subscribe(), |sink| {
+                progress.count_good_probes(sink.good_probes);
+                sink.usable().cloned()
             });
             if config.as_ref().map(Arc::as_ptr) != opened_with.as_ref().map(Arc::as_ptr) {
                 (client, opened_with) = (None, config.clone());
             }
             let due = config.filter(|config| {
                 progress.is_due(&assignment, config, &mut wakes)
-                    && self.link.admit().map_err(|trial| wakes.at(trial)).is_ok()
+                    && self.sink.admit().map_err(|trial| wakes.at(trial)).is_ok()
             });
-            progress.report.busy_since = due.is_some().then(Instant::now);
-            publish(&self.report, progress.report.clone());
+            progress.status.busy_since = due.is_some().then(Instant::now);
+            publish(&self.status, progress.status.clone());
             match due {
-                Some(config) => self.export(&config, &mut client, &mut progress).await,
+                // An export's state is large, and an idle worker would otherwise keep room for it.
+                Some(config) => {
+                    Box::pin(self.export(&assignment, &config, &mut client, &mut progress)).await
+                }
                 None => wakes.wait().await,
             }
         }
@@ -94,25 +124,26 @@ impl Job {
 
     async fn export(
         &self,
+        assignment: &Assignment,
         config: &Arc<SinkConfig>,
         client: &mut Option<Box<dyn Sink>>,
         progress: &mut Progress,
     ) {
-        let export = progress.begin(&self.inventory.key.inventory_id());
-        let call = call::export(&self.context, config, client, &export, &progress.causes);
-        let Some(result) = self.link.unless_reconfigured(config, call).await else { return };
-        self.link.record_export(result.as_ref().err().map(|fault| fault.class));
-        let (inventory, sink) = (&self.inventory.key, &self.link.key.name);
+        let export = progress.begin(&inventory_id(&self.inventory), assignment);
+        let call = self.calls.export(config, client, &export, &progress.causes);
+        let Some(result) = self.sink.unless_reconfigured(config, call).await else { return };
+        self.sink.record_export(result.as_ref().err().map(|fault| fault.class));
+        let (inventory, sink) = (&self.inventory, &self.sink.key.name);
         match result {
             Ok(receipt) => {
-                let was_failing = progress.report.fault.is_some();
-                progress.succeed(&export, receipt);
-                if was_failing && progress.report.fault.is_none() {
+                let was_failing = progress.status.fault.is_some();
+                progress.succeed(&export, assignment, receipt);
+                if was_failing && progress.status.fault.is_none() {
                     info!(%inventory, sink, "exporting again");
                 }
             }
             Err(fault) => {
-                if progress.report.fault.as_ref() != Some(&fault) {
+                if progress.status.fault.as_ref() != Some(&fault) {
                     warn!(%inventory, sink, "cannot export: {fault}");
                 }
                 progress.fail(fault);

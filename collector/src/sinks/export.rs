@@ -3,7 +3,7 @@ use std::{sync::Arc, time::Instant};
 use jiff::Timestamp;
 use kollect_shared::row::{Column, Row, RowId};
 
-use crate::store::{Snapshot, Unknown};
+use crate::rows::{Snapshot, Unknown};
 
 /// How sinks write the namespace of a cluster inventory. No real namespace can have this name.
 pub const CLUSTER_NAMESPACE: &str = "_cluster";

@@ -26,6 +26,7 @@ pub mod tls;
 
 use kollect_shared::api::SinkType;
 
+pub(crate) use self::object_store::parquet::write as write_parquet;
 pub use self::{config::*, error::*, export::*, sink::*};
 
 /// Makes the client that `config` describes.

@@ -79,6 +79,10 @@ pub enum Reason {
     TargetNotReady,
     /// The cluster does not serve the profile's kind.
     UnknownGVK,
+    /// Discovery fails for a group in which the profile may have kinds.
+    DiscoveryFailed,
+    /// A `matchPolicy` has failed on every object since it was written.
+    MatchPolicyFailing,
     /// RBAC denies a request.
     Forbidden,
     /// A row was truncated, or a broker cannot take it.

@@ -134,6 +134,15 @@ pub struct SinkExport {
     /// For Kafka and NATS, the `kollect-epoch` of the messages being sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<u64>,
+    /// A hash of the names of the targets that it holds. It is empty while it may hold unknown rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub targets_hash: Option<String>,
+    /// Where in the sink the rows lie, so that they can be removed when an edit moves them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<String>,
+    /// What an earlier path, layout or cluster name has left in the sink, and was not removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_behind: Option<String>,
     /// Its `Synced` condition.
     pub conditions: Vec<Condition>,
 }

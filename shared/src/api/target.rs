@@ -99,6 +99,44 @@ pub struct TargetStatus {
     /// The first hundred namespaces that are selected but not collected.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
+    /// How the rules' `matchPolicy` expressions fare.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub match_policy: Option<MatchPolicyStatus>,
+    /// What has become of each kind of a profile with `targetGVKs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kinds: Option<KindsStatus>,
+}
+
+/// How the `matchPolicy` expressions of a target fare.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct MatchPolicyStatus {
+    /// The number of objects on which one fails.
+    pub failures: u64,
+    /// One of those failures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<String>,
+    /// A hash of each expression that has been evaluated without an error on some object.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub succeeded: Vec<String>,
+}
+
+/// The kinds of a target, each as `Kind.group`. Each list names the first 500.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct KindsStatus {
+    /// Those that are listed and watched.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub collected: Vec<String>,
+    /// Those that a scope, the target's ServiceAccount or the collector's rights do not allow.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forbidden: Vec<String>,
+    /// Those that the profile names and the cluster does not serve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<String>,
+    /// Those that cannot be read now, and as `*.group` the groups whose discovery fails.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<String>,
 }
 
 /// A namespace that is selected but not collected.

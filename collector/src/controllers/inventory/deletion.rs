@@ -1,6 +1,6 @@
 //! `deletionPolicy: Delete`: a finalizer that lasts until the sinks are cleared, or time is up.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::future::join_all;
 use kollect_shared::api::InventoryStatus;
@@ -8,15 +8,14 @@ use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
+use super::parts::{InventoryParts, recorded};
 use crate::{
-    api_server::call_if_found,
-    backoff::Backoff,
-    context::Context,
-    controllers::{Outcome, Round},
-    deliver::{self, Link, LinkState},
-    fault::Fault,
+    cluster::ApiServer,
+    controllers::{driver::Request, outcome::Outcome},
+    deliver::{SinkHandle, SinkState},
+    resources::Resource,
+    runtime::{Backoff, Fault},
     sinks::SinkConfig,
-    world::Resource,
 };
 
 const FINALIZER: &str = "kollect.dev/clear-sinks";
@@ -27,21 +26,25 @@ pub(super) fn has_finalizer(resource: &Resource) -> bool {
 
 /// Adds or removes the finalizer, and leaves the others alone.
 pub(super) async fn set_finalizer(
-    Round { context, resource, .. }: &Round<'_>,
+    server: &ApiServer,
+    resource: &Resource,
     wanted: bool,
 ) -> Result<(), Fault> {
     if has_finalizer(resource) == wanted {
         return Ok(());
     }
-    let (api, name) = (context.server.api(&resource.key), &resource.key.name);
-    let fresh = call_if_found(api.get(name)).await?.map(|fresh| fresh.metadata);
+    let (api, name) = (resource.key.api(&server.client), &resource.key.name);
+    let fresh = server.call_if_found(api.get(name)).await?.map(|fresh| fresh.metadata);
     let Some(fresh) = fresh.filter(|fresh| fresh.uid == resource.meta.uid) else { return Ok(()) };
     let mut finalizers = fresh.finalizers.unwrap_or_default();
     finalizers.retain(|finalizer| finalizer != FINALIZER);
     finalizers.extend(wanted.then(|| FINALIZER.into()));
     let patch =
         json!({"metadata": {"resourceVersion": fresh.resource_version, "finalizers": finalizers}});
-    call_if_found(api.patch(name, &PatchParams::default(), &Patch::Merge(patch))).await.map(drop)
+    server
+        .call_if_found(api.patch(name, &PatchParams::default(), &Patch::Merge(patch)))
+        .await
+        .map(drop)
 }
 
 /// The clearing of a deleted inventory's sinks.
@@ -56,8 +59,8 @@ pub(super) struct Clearing {
 }
 
 impl Clearing {
-    pub fn begin(round: &Round<'_>) -> Self {
-        let (now, patience) = (Instant::now(), round.context.settings.delete_timeout);
+    pub fn begin(patience: Duration) -> Self {
+        let now = Instant::now();
         Self {
             give_up: now + patience,
             retry: now,
@@ -67,87 +70,77 @@ impl Clearing {
         }
     }
 
-    /// Takes the next step. `links` is an error while the inventory may not write at all.
+    /// Takes the next step. `sinks` is an error while the inventory may not write at all.
     pub async fn advance(
         &mut self,
-        round: &mut Round<'_>,
-        links: Result<&[Arc<Link>], Fault>,
+        parts: &InventoryParts,
+        request: &mut Request<'_>,
+        sinks: Result<&[Arc<SinkHandle>], Fault>,
         status: &InventoryStatus,
     ) -> Result<Outcome, Fault> {
-        let obstacle = match links {
-            Ok(links) => self.clear(round, links, status).await,
+        let obstacle = match sinks {
+            Ok(sinks) => self.clear(parts, request, sinks, status).await,
             Err(fault) => Some(fault),
         };
         if let Some(fault) = obstacle {
-            if !round.wakes.is_past(self.give_up) {
+            if !request.view.wakes.is_past(self.give_up) {
                 return Ok(Outcome::waiting(format!("clearing its sinks: {fault}")));
             }
             if !std::mem::replace(&mut self.given_up, true) {
-                round.context.warn(
-                    round.resource,
+                request.resource.warn(
+                    &parts.events,
                     "DeletionAbandoned",
                     &format!("its rows are left behind: {fault}"),
                 );
             }
         }
-        set_finalizer(round, false).await?;
+        set_finalizer(&parts.server, &request.resource, false).await?;
         Ok(Outcome::waiting("it is being deleted"))
     }
 
     /// Tries each sink that is not cleared yet, and returns what is still in the way.
     async fn clear(
         &mut self,
-        round: &mut Round<'_>,
-        links: &[Arc<Link>],
+        parts: &InventoryParts,
+        request: &mut Request<'_>,
+        sinks: &[Arc<SinkHandle>],
         status: &InventoryStatus,
     ) -> Option<Fault> {
-        let Round { context, resource, .. } = *round;
-        let pending = links.iter().filter(|link| self.results.get(&link.key.name) != Some(&Ok(())));
-        let configs = pending.filter_map(|link| {
-            let config =
-                round.wakes.read(link.state.subscribe(), |state| config(state, round.context))?;
-            Some((&link.key.name, config))
+        let resource = &*request.resource;
+        let pending = sinks.iter().filter(|sink| self.results.get(&sink.key.name) != Some(&Ok(())));
+        let configs = pending.filter_map(|sink| {
+            let config = request
+                .view
+                .wakes
+                .read(sink.state.subscribe(), |state| config(state, parts.delete_timeout))?;
+            Some((&sink.key.name, config))
         });
         let configs: Vec<_> = configs.collect();
-        if !configs.is_empty() && round.wakes.is_past(self.retry) {
+        if !configs.is_empty() && request.view.wakes.is_past(self.retry) {
             let give_up = self.give_up;
             let attempts = configs.into_iter().map(|(name, config)| async move {
-                let epoch =
-                    status.sink_exports.iter().find(|it| it.name == *name).and_then(|it| it.epoch);
-                let clear = async {
-                    deliver::clear(
-                        context,
-                        &*config?,
-                        resource.key.inventory_id(),
-                        resource.generation(),
-                        epoch.unwrap_or(0),
-                    )
-                    .await
-                };
-                (
-                    name.clone(),
-                    timeout_at(give_up, clear)
-                        .await
-                        .unwrap_or_else(|_| Err(Fault::transient("no answer in time"))),
-                )
+                let clear =
+                    async { parts.calls.clear(&*config?, resource, recorded(status, name)).await };
+                let late = |_| Err(Fault::transient("no answer in time"));
+                (name.clone(), timeout_at(give_up, clear).await.unwrap_or_else(late))
             });
             self.results.extend(join_all(attempts).await);
             self.retry = Instant::now() + self.backoff.next_delay();
-            round.wakes.at(self.retry);
+            request.view.wakes.at(self.retry);
         }
-        links.iter().find_map(|link| {
+        sinks.iter().find_map(|sink| {
             let result = self
                 .results
-                .get(&link.key.name)
+                .get(&sink.key.name)
                 .cloned()
                 .unwrap_or_else(|| Err(Fault::transient("reading its Secrets")));
-            Some(result.err()?.of(&format!("the sink {}", link.key.name)))
+            Some(result.err()?.of(&format!("the sink {}", sink.key.name)))
         })
     }
 }
 
 /// A sink's config, or the one that went moments ago in the same deletion.
-fn config(state: &LinkState, context: &Context) -> Option<Result<Arc<SinkConfig>, Fault>> {
-    let lost = state.lost.as_ref().filter(|(_, at)| at.elapsed() < context.settings.delete_timeout);
+fn config(state: &SinkState, patience: Duration) -> Option<Result<Arc<SinkConfig>, Fault>> {
+    let lost = state.lost.as_ref().filter(|(_, at)| at.elapsed() < patience);
     lost.map(|(config, _)| Ok(config.clone())).or_else(|| state.config.clone())
 }

@@ -1,4 +1,4 @@
-//! From the workers' reports to an inventory's conditions.
+//! From the workers' status to an inventory's conditions.
 
 use std::time::Duration;
 
@@ -6,10 +6,9 @@ use kollect_shared::api::Reason;
 use tokio::time::Instant;
 
 use crate::{
-    controllers::{Claim, Outcome},
-    deliver::{LinkState, Report},
-    fault::{Class, Fault},
-    wakes::Wakes,
+    controllers::outcome::{Outcome, WantedCondition},
+    deliver::{SinkState, WorkerStatus},
+    runtime::{Class, Fault, Wakes},
 };
 
 /// A change that waits this long past its batch window makes the inventory unready.
@@ -17,9 +16,9 @@ const OVERDUE: Duration = Duration::from_secs(60);
 /// Sinks of one cadence acknowledge moments apart, and neither is debounced by the other.
 const SLACK: Duration = Duration::from_secs(2);
 
-/// How one sink stands.
+/// How one sink of an inventory is doing.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Standing {
+pub(super) enum SinkHealth {
     Exported,
     Debounced,
     Waiting(&'static str),
@@ -30,68 +29,71 @@ pub(super) enum Standing {
     },
 }
 
-impl Standing {
+impl SinkHealth {
     /// `last_periodic` is the latest periodic pass of any of the inventory's sinks.
     pub fn of(
-        link: &LinkState,
-        report: &Report,
+        sink: &SinkState,
+        worker: &WorkerStatus,
         generation: i64,
         last_periodic: Option<Instant>,
         wakes: &mut Wakes,
     ) -> Self {
-        let failure = link.config.as_ref().and_then(|config| config.as_ref().err());
-        if let Some(cause) = failure.or(report.fault.as_ref()).or(link.failed_probe.as_ref()) {
+        let failure = sink.config.as_ref().and_then(|config| config.as_ref().err());
+        if let Some(cause) = failure.or(worker.fault.as_ref()).or(sink.failed_probe.as_ref()) {
             let transient = cause.class == Class::Transient;
-            let is_refusal = !transient && (failure.is_some() || report.fault.is_some());
-            let fault = match !is_refusal && (link.breaker.is_open() || link.failed_probe.is_some())
+            let is_refusal = !transient && (failure.is_some() || worker.fault.is_some());
+            let fault = match !is_refusal && (sink.breaker.is_open() || sink.failed_probe.is_some())
             {
                 true => Fault::terminal(Reason::SinkUnreachable, &cause.message),
                 false => cause.clone(),
             };
             return Self::Failing { fault, transient };
         }
-        if link.breaker.is_open() {
+        if sink.breaker.is_open() {
             let fault =
                 Fault::terminal(Reason::SinkUnreachable, "other inventories' exports keep failing");
             return Self::Failing { fault, transient: true };
         }
+        if let Some(why) = worker.unknown.filter(|_| worker.is_postponed) {
+            return Self::Waiting(why);
+        }
         let Some(last) =
-            report.acknowledged.filter(|last| report.current && last.generation == generation)
+            worker.acknowledged.filter(|last| worker.current && last.generation == generation)
         else {
-            return Self::Waiting("its first export is outstanding");
+            return Self::Waiting("its first export is outhealth");
         };
-        if report.change_due.is_some_and(|due| wakes.is_past(due + OVERDUE)) {
+        if worker.change_due.is_some_and(|due| wakes.is_past(due + OVERDUE)) {
             return Self::Waiting("a change has waited for over a minute");
         }
-        if report.busy_since.is_some_and(|began| wakes.is_past(began + OVERDUE)) {
+        if worker.busy_since.is_some_and(|began| wakes.is_past(began + OVERDUE)) {
             return Self::Waiting("an export has taken over a minute");
         }
         let was_passed_over = |other: Instant| {
-            last.at < other && report.periodic_due.is_none_or(|due| due > other + SLACK)
+            last.at < other && worker.periodic_due.is_none_or(|due| due > other + SLACK)
         };
         if last_periodic.is_some_and(was_passed_over) { Self::Debounced } else { Self::Exported }
     }
 
     /// The sink's `Synced` condition.
-    pub fn claim(&self) -> Claim {
+    pub fn condition(&self) -> WantedCondition {
         match self {
-            Self::Exported => Claim::yes(Reason::Exported, ""),
+            Self::Exported => WantedCondition::yes(Reason::Exported, ""),
             Self::Debounced => {
-                Claim::no(Reason::Debounced, "it has the current rows, and is not due")
+                WantedCondition::no(Reason::Debounced, "it has the current rows, and is not due")
             }
-            Self::Waiting(why) => Claim::no(Reason::Progressing, *why),
+            Self::Waiting(why) => WantedCondition::no(Reason::Progressing, *why),
             Self::Failing { fault, .. } => fault.into(),
         }
     }
 }
 
 /// What an inventory's sinks, by name, amount to.
-pub(super) fn of_sinks(sinks: &[(&str, Standing)]) -> Outcome {
-    let fault_of = |(name, standing): &(&str, Standing)| {
-        let fault = match standing {
-            Standing::Failing { fault, .. } => fault.clone(),
-            Standing::Waiting(why) => Fault::transient(*why),
-            Standing::Exported | Standing::Debounced => return None,
+pub(super) fn of_sinks(sinks: &[(&str, SinkHealth)]) -> Outcome {
+    let fault_of = |(name, health): &(&str, SinkHealth)| {
+        let fault = match health {
+            SinkHealth::Failing { fault, .. } => fault.clone(),
+            SinkHealth::Waiting(why) => Fault::transient(*why),
+            SinkHealth::Exported | SinkHealth::Debounced => return None,
         };
         Some(fault.of(&format!("the sink {name}")))
     };
@@ -102,13 +104,13 @@ pub(super) fn of_sinks(sinks: &[(&str, Standing)]) -> Outcome {
             None if sinks.is_empty() => Outcome::healthy(Reason::Collecting, "it names no sink"),
             None => Outcome::healthy(Reason::Exported, "every sink has the current rows"),
         };
-    let all = |test: fn(&Standing) -> bool| sinks.iter().all(|(_, standing)| test(standing));
-    if !all(|it| *it == Standing::Exported) {
+    let all = |test: fn(&SinkHealth) -> bool| sinks.iter().all(|(_, health)| test(health));
+    if !all(|it| *it == SinkHealth::Exported) {
         outcome.synced = match all(|it| {
-            matches!(it, Standing::Waiting(_) | Standing::Failing { transient: true, .. })
+            matches!(it, SinkHealth::Waiting(_) | SinkHealth::Failing { transient: true, .. })
         }) {
-            true => Claim::no(Reason::Progressing, &outcome.ready.message),
-            false => Claim::no(Reason::PartiallySynced, "see status.sinkExports"),
+            true => WantedCondition::no(Reason::Progressing, &outcome.ready.message),
+            false => WantedCondition::no(Reason::PartiallySynced, "see status.sinkExports"),
         };
     }
     outcome
@@ -122,9 +124,9 @@ mod tests {
     use super::*;
     use crate::deliver::Acknowledgement;
 
-    fn exported(interval: u64) -> Report {
+    fn exported(interval: u64) -> WorkerStatus {
         let (time, at) = (jiff::Timestamp::UNIX_EPOCH, Instant::now());
-        Report {
+        WorkerStatus {
             acknowledged: Some(Acknowledgement {
                 time,
                 at,
@@ -134,49 +136,49 @@ mod tests {
             }),
             current: true,
             periodic_due: Some(at + Duration::from_secs(interval)),
-            ..Report::default()
+            ..WorkerStatus::default()
         }
     }
 
-    fn standing(report: &Report, last_periodic: Option<Instant>) -> Standing {
-        Standing::of(&LinkState::default(), report, 1, last_periodic, &mut Wakes::default())
+    fn health(worker: &WorkerStatus, last_periodic: Option<Instant>) -> SinkHealth {
+        SinkHealth::of(&SinkState::default(), worker, 1, last_periodic, &mut Wakes::default())
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_sink_is_debounced_by_anothers_periodic_pass_unless_it_is_due_too() {
-        let reports = [exported(30), exported(31), exported(3600)];
+        let workers = [exported(30), exported(31), exported(3600)];
         advance(Duration::from_secs(30)).await;
-        let standings = reports.each_ref().map(|report| standing(report, Some(Instant::now())));
-        assert_eq!(standings, [Standing::Exported, Standing::Exported, Standing::Debounced]);
+        let healths = workers.each_ref().map(|worker| health(worker, Some(Instant::now())));
+        assert_eq!(healths, [SinkHealth::Exported, SinkHealth::Exported, SinkHealth::Debounced]);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_waiting_change_or_a_hanging_export_costs_readiness_only_after_a_minute() {
         let now = Some(Instant::now());
-        let reports = [
-            Report { change_due: now, ..exported(30) },
-            Report { busy_since: now, ..exported(30) },
+        let workers = [
+            WorkerStatus { change_due: now, ..exported(30) },
+            WorkerStatus { busy_since: now, ..exported(30) },
         ];
         advance(Duration::from_secs(59)).await;
-        assert!(reports.iter().all(|report| standing(report, None) == Standing::Exported));
+        assert!(workers.iter().all(|worker| health(worker, None) == SinkHealth::Exported));
         advance(Duration::from_secs(1)).await;
-        assert!(reports.iter().all(|it| matches!(standing(it, None), Standing::Waiting(_))));
+        assert!(workers.iter().all(|it| matches!(health(it, None), SinkHealth::Waiting(_))));
     }
 
     #[test]
     fn the_sinks_add_up_to_ready_and_synced() {
         use Reason::{ExportTerminal, Exported, PartiallySynced, Progressing};
-        let down = || Standing::Failing { fault: Fault::transient(""), transient: true };
+        let down = || SinkHealth::Failing { fault: Fault::transient(""), transient: true };
         let refusing =
-            Standing::Failing { fault: Fault::terminal(ExportTerminal, ""), transient: false };
+            SinkHealth::Failing { fault: Fault::terminal(ExportTerminal, ""), transient: false };
         for (sinks, ready, synced) in [
-            ([Standing::Exported, Standing::Exported], Exported, Exported),
-            ([Standing::Exported, Standing::Debounced], Exported, PartiallySynced),
-            ([Standing::Exported, down()], Progressing, PartiallySynced),
+            ([SinkHealth::Exported, SinkHealth::Exported], Exported, Exported),
+            ([SinkHealth::Exported, SinkHealth::Debounced], Exported, PartiallySynced),
+            ([SinkHealth::Exported, down()], Progressing, PartiallySynced),
             ([down(), down()], Progressing, Progressing),
             ([down(), refusing], ExportTerminal, PartiallySynced),
         ] {
-            let outcome = of_sinks(&sinks.map(|standing| ("sink", standing)));
+            let outcome = of_sinks(&sinks.map(|health| ("sink", health)));
             assert_eq!(
                 (outcome.ready.reason, outcome.synced.reason, outcome.error),
                 (ready, synced, None)

@@ -1,60 +1,81 @@
 //! The targets of an inventory.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use k8s_openapi::api::core::v1::Namespace;
-use kollect_shared::api::{InventorySpec, Kind, Reason};
+use kollect_shared::api::{InventorySpec, Kind, Reason, TargetStatus};
 use kube::{Api, api::ObjectMeta};
 use tokio::time::Instant;
 
+use super::parts::InventoryParts;
 use crate::{
-    api_server::call_if_found,
-    collect::Source,
-    controllers::Round,
-    fault::{Fault, some_of},
-    world::Resource,
+    cluster::ApiServer,
+    controllers::driver::Request,
+    resources::Resource,
+    rows::TargetRows,
+    runtime::{Fault, Wakes, some_of},
 };
 
 /// How long a deleted target's rows stay: the inventory may be next in the same `kubectl delete`.
 const LINGER: Duration = Duration::from_secs(10);
 
 struct Member {
-    source: Arc<Source>,
+    resource: Arc<Resource>,
+    rows: Arc<TargetRows>,
     deleted: Option<Instant>,
 }
 
-/// The targets whose rows are exported, by name.
 #[derive(Default)]
-pub(super) struct Members(BTreeMap<String, Member>);
+pub(super) struct Members {
+    /// The targets whose rows are exported, by name.
+    current: BTreeMap<String, Member>,
+    /// The names of all that have ever been among them. The rows of those that no longer are leave.
+    pub seen: Arc<BTreeSet<String>>,
+}
 
-/// What the targets offer, taken together.
+/// What the targets amount to.
 #[derive(Default)]
-pub(super) struct Offer {
-    /// The targets whose rows are not known.
+pub(super) struct Summary {
+    /// The targets whose rows are not known, or are still loading.
     pub unknown: Vec<String>,
     /// A target that cannot be read, and why.
-    pub trouble: Option<Fault>,
-    pub rows: u64,
+    pub fault: Option<Fault>,
+    /// The number of rows, unless some are about to be known.
+    pub count: Option<u64>,
     pub bytes: u64,
 }
 
 impl Members {
-    /// Follows the world. It fails if the inventory has to wait for a target.
+    /// Follows the targets. It fails if the inventory has to wait for one.
     pub async fn update(
         &mut self,
-        round: &mut Round<'_>,
+        parts: &InventoryParts,
+        request: &mut Request<'_>,
         spec: &InventorySpec,
     ) -> Result<(), Fault> {
-        let (key, sources) = (&round.resource.key, &round.context.sources);
+        let key = &request.resource.key;
         let kind = if key.kind.is_namespaced() { Kind::Target } else { Kind::ClusterTarget };
-        let existing: BTreeMap<_, _> =
-            round.world.all(kind, &key.namespace).map(|it| (&it.key.name, it)).collect();
-        self.0.retain(|name, _| !existing.contains_key(name));
-        self.0.values_mut().for_each(|member| _ = member.deleted.get_or_insert_with(Instant::now));
+        let all = request.view.all(kind, &key.namespace);
+        let existing: BTreeMap<_, _> = all.iter().map(|it| (&it.key.name, it)).collect();
+        // The old members go only now, so that a target which was created again finds its rows.
+        let mut old = std::mem::take(&mut self.current);
         for (name, target) in existing.iter().filter(|(_, target)| selects(spec, target)) {
-            let source = sources.share(&target.uid().into(), Source::default);
-            self.0.insert(String::clone(name), Member { source, deleted: None });
+            let rows = parts.rows.share(&target.key, TargetRows::default);
+            self.current.insert(
+                String::clone(name),
+                Member { resource: Arc::clone(target), rows, deleted: None },
+            );
+            if !self.seen.contains(*name) {
+                Arc::make_mut(&mut self.seen).insert(String::clone(name));
+            }
         }
+        old.retain(|name, _| !existing.contains_key(name));
+        old.values_mut().for_each(|member| _ = member.deleted.get_or_insert_with(Instant::now));
+        self.current.append(&mut old);
 
         let not_found = |message: String| Err(Fault::terminal(Reason::TargetNotFound, message));
         let missing: Vec<_> =
@@ -62,47 +83,59 @@ impl Members {
         if !missing.is_empty() {
             return not_found(format!("there is no {kind} named {}", some_of(missing)));
         }
-        if self.0.values().all(|member| member.deleted.is_some()) {
+        if self.current.values().all(|member| member.deleted.is_some()) {
             return not_found(format!("it selects no {kind}"));
         }
+        let wakes = &mut request.view.wakes;
         let mut is_over =
-            |member: &Member| member.deleted.is_some_and(|at| round.wakes.is_past(at + LINGER));
+            |member: &Member| member.deleted.is_some_and(|at| wakes.is_past(at + LINGER));
         let over: Vec<_> = self
-            .0
+            .current
             .iter()
             .filter(|(_, member)| is_over(member))
             .map(|(name, _)| name.clone())
             .collect();
-        if !over.is_empty() && is_staying(round).await? {
-            self.0.retain(|name, _| !over.contains(name));
+        if !over.is_empty() && is_staying(&parts.server, &request.resource).await? {
+            self.current.retain(|name, _| !over.contains(name));
         }
         Ok(())
     }
 
-    pub fn sources(&self) -> Vec<Arc<Source>> {
-        self.0.values().map(|member| member.source.clone()).collect()
+    pub fn rows(&self) -> BTreeMap<String, Arc<TargetRows>> {
+        self.current.iter().map(|(name, member)| (name.clone(), member.rows.clone())).collect()
     }
 
-    pub fn offer(&self, round: &mut Round<'_>) -> Offer {
-        let mut offer = Offer::default();
-        for (name, member) in &self.0 {
-            round.wakes.read(member.source.supply.subscribe(), |supply| {
-                match supply.exportable() {
-                    Some(rows) => {
-                        offer.rows += rows.table.len() as u64;
-                        offer.bytes += rows.table.bytes();
+    pub fn summary(&self, wakes: &mut Wakes) -> Summary {
+        let mut summary = Summary { count: Some(0), ..Summary::default() };
+        for (name, member) in &self.current {
+            wakes.read(member.rows.subscribe(), |published| {
+                let tables = published.kinds.values().map(|kind| &kind.table);
+                summary.bytes += tables.clone().map(|table| table.bytes()).sum::<u64>();
+                let is_loading = published.is_loading && published.gaps().is_some();
+                let count = match (is_loading, published.is_unknown()) {
+                    (true, _) => None,
+                    // The sinks keep what the target last had.
+                    (_, true) => {
+                        member.resource.stored_status::<TargetStatus>().collected_count.or(Some(0))
                     }
-                    None => offer.unknown.push(name.clone()),
+                    (_, false) => Some(tables.map(|table| table.len() as u64).sum()),
+                };
+                summary.count = summary.count.zip(count).map(|(sum, count)| sum + count);
+                if is_loading || published.is_unknown() {
+                    summary.unknown.push(name.clone());
                 }
-                if let Some(why) = supply.trouble.as_ref().filter(|_| member.deleted.is_none()) {
-                    let fault =
-                        Fault { message: format!("the target {name}: {why}"), ..why.clone() };
-                    offer.trouble.get_or_insert(fault);
+                if let Some(why) = published.fault.as_ref().filter(|_| member.deleted.is_none()) {
+                    summary.fault.get_or_insert_with(|| why.of(&format!("the target {name}")));
                 }
             });
         }
-        offer
+        summary
     }
+}
+
+/// Whether the inventory has no targets but those that it names.
+pub(super) fn names_its_targets(spec: &InventorySpec) -> bool {
+    spec.target_selector.is_none() && !spec.target_refs.is_empty()
 }
 
 fn selects(spec: &InventorySpec, target: &Resource) -> bool {
@@ -116,14 +149,16 @@ fn selects(spec: &InventorySpec, target: &Resource) -> bool {
 }
 
 /// Reads past the watches, which may be behind, whether the inventory and its namespace stay.
-async fn is_staying(Round { context, resource, .. }: &Round<'_>) -> Result<bool, Fault> {
+async fn is_staying(server: &ApiServer, inventory: &Resource) -> Result<bool, Fault> {
     let stays = |meta: &ObjectMeta| meta.deletion_timestamp.is_none();
-    if let Some(name) = resource.key.namespace() {
-        let namespaces = Api::<Namespace>::all(context.server.client.clone());
-        if !call_if_found(namespaces.get(name)).await?.is_some_and(|it| stays(&it.metadata)) {
+    if let Some(name) = inventory.key.namespace() {
+        let namespaces = Api::<Namespace>::all(server.client.clone());
+        if !server.call_if_found(namespaces.get(name)).await?.is_some_and(|it| stays(&it.metadata))
+        {
             return Ok(false);
         }
     }
-    let fresh = call_if_found(context.server.api(&resource.key).get(&resource.key.name)).await?;
-    Ok(fresh.is_some_and(|it| stays(&it.metadata) && it.metadata.uid == resource.meta.uid))
+    let fresh =
+        server.call_if_found(inventory.key.api(&server.client).get(&inventory.key.name)).await?;
+    Ok(fresh.is_some_and(|it| stays(&it.metadata) && it.metadata.uid == inventory.meta.uid))
 }

@@ -1,239 +1,313 @@
-//! Puts a target on its kind's watch, and reports what it collects.
+//! Puts a target on the engines of its kinds, and reports what it collects.
 
-mod intent;
-mod reviews;
+mod declared;
+mod health;
+mod kind;
+mod namespaces;
+#[cfg(test)]
+mod tests;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
-
-use kollect_shared::{
-    api::{Reason, SkipReason, Skipped, TargetStatus},
-    validate::Surroundings,
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
 };
+
+use futures::{StreamExt, stream};
+use kollect_shared::{api::TargetStatus, row::Column};
 use tokio::time::Instant;
 
-use self::intent::Stop;
-pub use self::reviews::Reviews;
-use super::{Claim, Controller, Outcome, Round};
+use self::{
+    declared::{Admission, Declared, Stop},
+    health::{KindReport, Report},
+    kind::Collected,
+    namespaces::SelectedNamespaces,
+};
+use super::{
+    driver::{Reconciler, Request},
+    outcome::{Outcome, WantedCondition},
+};
 use crate::{
-    collect::{Attachment, Plan, Reading, Served, Source},
-    context::Context,
-    fault::{Fault, some_of},
-    world::Resource,
+    cluster::{AccessReviews, Account, Discovery, GroupKind, Served},
+    collect::{
+        Pipeline, PolicyId, ResolvedKinds, is_named,
+        live::{Engines, Plan},
+    },
+    resources::{Key, Namespaces, Resource, View},
+    rows::{Kinds, TargetRows, TargetWriter},
+    runtime::{Fault, Registry},
 };
 
-/// A broken target that never had rows holds up its inventories until it is this old.
-const FIRST_MINUTE: Duration = Duration::from_secs(60);
 /// A target that is held by a terminal fault has no backoff to repeat a failed review.
 const REVIEW_AGAIN: Duration = Duration::from_secs(5);
-/// How many namespaces each list in the status names.
-const LISTED: usize = 100;
+/// For how many of a target's kinds access is reviewed at once.
+const KINDS_AT_ONCE: usize = 8;
 
-pub(super) struct Target {
-    source: Arc<Source>,
-    attachment: Option<Attachment>,
-    /// The plan that the attachment follows.
-    plan: Option<Plan>,
-    /// Where that plan's kind was served.
-    kind: Option<Served>,
-    /// The namespaces that the target's account was last denied.
-    denied: BTreeSet<String>,
+/// What the reconcilers of targets work with.
+pub struct TargetParts {
+    /// Which kinds are served.
+    pub discovery: Arc<Discovery>,
+    /// The rights of the targets' accounts.
+    pub reviews: AccessReviews,
+    /// Where objects become rows.
+    pub engines: Engines,
+    /// The rows of each target.
+    pub rows: Arc<Registry<Key, TargetRows>>,
 }
 
-impl Controller for Target {
+pub(super) struct Target {
+    parts: Arc<TargetParts>,
+    rows: TargetWriter,
+    /// The last valid declaration, and the attributes of its profile.
+    declared: Option<(Declared, Arc<[Column]>)>,
+    namespaces: Option<SelectedNamespaces>,
+    kinds: BTreeMap<GroupKind, Collected>,
+}
+
+impl Reconciler for Target {
     const NAME: &str = "target";
     type Status = TargetStatus;
+    type Parts = Arc<TargetParts>;
 
-    fn new(context: &Arc<Context>, resource: &Resource, stored: &TargetStatus) -> Self {
-        let source = context.sources.share(&resource.uid().into(), Source::default);
-        let mut target =
-            Self { source, attachment: None, plan: None, kind: None, denied: BTreeSet::new() };
-        target.on_stored(stored);
-        target
+    fn new(parts: Arc<TargetParts>, resource: &Resource, _: &TargetStatus) -> Self {
+        let rows = parts.rows.share(&resource.key, TargetRows::default).writer();
+        Self { parts, rows, declared: None, namespaces: None, kinds: BTreeMap::new() }
     }
 
-    async fn reconcile(&mut self, round: &mut Round<'_>, status: &mut TargetStatus) -> Outcome {
-        let outcome = match self.collect(round, status).await {
-            Ok(outcome) => outcome,
+    async fn reconcile(&mut self, request: &mut Request<'_>, status: &mut TargetStatus) -> Outcome {
+        let (outcome, is_loading) = match self.collect(request).await {
+            Ok(report) => {
+                report.describe(status);
+                (report.outcome(), report.is_loading())
+            }
             Err(Stop::Hold(outcome)) => {
-                self.hold(round).await;
-                *outcome
+                self.hold(request).await;
+                let is_waiting = outcome.error.is_none();
+                (*outcome, is_waiting)
             }
             Err(Stop::Empty(outcome)) => {
-                (self.attachment, self.plan) = (None, None);
-                self.source.empty();
-                *status = TargetStatus { common: status.common.clone(), ..TargetStatus::default() };
-                *outcome
+                (self.declared, self.namespaces, self.kinds) = Default::default();
+                self.rows.set_kinds(Kinds::default());
+                let TargetStatus { common, match_policy, .. } = std::mem::take(status);
+                let match_policy = health::only_successes(match_policy);
+                *status = TargetStatus { common, match_policy, ..TargetStatus::default() };
+                (*outcome, false)
             }
         };
-        let Claim { holds, reason, message } = outcome.ready.clone();
-        let trouble =
-            outcome.error.filter(|_| !holds).map(|class| Fault { class, reason, message });
-        let created = round.resource.meta.creation_timestamp.as_ref();
-        if trouble.is_some()
-            && status.collected_count.unwrap_or(0) == 0
-            && round.wakes.is_older(created, FIRST_MINUTE)
-        {
-            self.source.assume_empty();
-        }
-        self.source.set_trouble(trouble);
-        status.collected_count = self.source.count_to_store().or(status.collected_count);
+        self.confine(request);
+        let WantedCondition { holds, reason, message } = outcome.ready.clone();
+        let fault = outcome.error.filter(|_| !holds).map(|class| Fault { class, reason, message });
+        self.rows.set_health(fault, is_loading);
+        status.collected_count =
+            self.rows.count().filter(|_| !is_loading).or(status.collected_count);
         outcome
-    }
-
-    fn on_stored(&mut self, status: &TargetStatus) {
-        self.source.count_stored(status.collected_count);
     }
 }
 
 impl Target {
-    async fn collect(
+    async fn collect(&mut self, request: &mut Request<'_>) -> Result<Report, Stop> {
+        let declared = Declared::read(request)?;
+        let (resolved, served) = self.discover(&declared, &mut request.view)?;
+        let mut report = Report::new(&declared, resolved);
+        let mut wanted = Vec::new();
+        for kind in served {
+            match declared.admits(&kind) {
+                Admission::Yes => wanted.push(kind),
+                Admission::Unwanted => {}
+                Admission::Denied(fault) if declared.profile.kinds().single().is_some() => {
+                    return Err(fault.into());
+                }
+                Admission::Denied(fault) => report.out_of_scope.push((kind.gvk, fault)),
+            }
+        }
+        let namespaces = match wanted.iter().any(|kind| kind.namespaced) {
+            true => self.namespaces(&declared, &mut request.view)?,
+            false => Namespaces::new(),
+        };
+        let columns = self.adopt(&declared, &wanted, &namespaces);
+        let mut possible = report.resolved.uncertain.clone();
+        possible.named.extend(self.kinds.keys().cloned());
+        self.rows.set_kinds(possible);
+
+        let mut unreviewed = self.review(request).await;
+        let stored =
+            request.resource.stored_status::<TargetStatus>().match_policy.unwrap_or_default();
+        let succeeded: BTreeSet<_> =
+            stored.succeeded.iter().map(|id| PolicyId(id.as_str().into())).collect();
+        let (key, policy) = (&request.resource.key, request.view.policy());
+        report.account = declared.target.account(policy).map(Into::into);
+        for (name, kind) in &mut self.kinds {
+            let fault = unreviewed.remove(name);
+            if fault.is_some() {
+                // A review that fails keeps the rows.
+                kind.plan = None;
+                self.rows.freeze(|other| other == name);
+            } else {
+                let gvk = &kind.served.gvk;
+                let pipeline = kind.pipeline.get_or_insert_with(|| {
+                    let target = Some(declared.target.clone());
+                    Arc::new(Pipeline::new(
+                        (&key.namespace, &key.name),
+                        target,
+                        &declared.profile,
+                        gvk,
+                        policy,
+                    ))
+                });
+                let current =
+                    kind.plan.as_ref().filter(|plan| Arc::ptr_eq(&plan.pipeline, pipeline));
+                let plan = Plan {
+                    writer: current
+                        .map_or_else(|| self.rows.kind_writer(name), |plan| plan.writer.clone()),
+                    pipeline: pipeline.clone(),
+                    columns: columns.clone(),
+                    namespaces: kind
+                        .denied
+                        .iter()
+                        .fold(kind.selected.clone(), |rest, it| rest.without(&**it)),
+                    tries_each_namespace: is_named(declared.profile.kinds(), gvk)
+                        || declared.target.chooses_namespaces(),
+                    succeeded: succeeded.clone(),
+                };
+                kind.follow(&self.parts.engines, plan);
+            }
+            let mut status = kind.status(&mut request.updates);
+            status.fault = fault.or(status.fault);
+            let (served, selected, denied) =
+                (kind.served.clone(), kind.selected.clone(), kind.denied.clone());
+            report.kinds.push(KindReport {
+                served,
+                selected,
+                denied,
+                has_rows: self.rows.has_rows(name),
+                status,
+            });
+        }
+        Ok(report)
+    }
+
+    /// The profile's kinds, and those of them that can be watched.
+    fn discover(
         &mut self,
-        round: &mut Round<'_>,
-        status: &mut TargetStatus,
-    ) -> Result<Outcome, Stop> {
-        let rules = intent::rules(round)?;
-        let gvk = &rules.origin.gvk;
-        let attachment = match &mut self.attachment {
-            Some(attachment) if attachment.gvk == *gvk => attachment,
-            other => {
-                self.plan = None;
-                self.source.revise();
-                other.insert(Attachment::new(round.context, gvk))
+        declared: &Declared,
+        view: &mut View,
+    ) -> Result<(ResolvedKinds, Vec<Served>), Stop> {
+        let (profile, kinds) = (declared.profile.clone(), declared.profile.kinds());
+        let resolved =
+            view.wakes.read_part(self.parts.discovery.latest.subscribe(), move |latest| {
+                let found = latest.as_ref()?.as_ref().map_err(Fault::clone);
+                Some(found.map(|found| ResolvedKinds::new(profile.kinds(), found)))
+            });
+        let resolved = resolved
+            .ok_or_else(|| Stop::Hold(Box::new(Outcome::waiting("reading discovery"))))??;
+        let mut served = resolved.served.clone();
+        // A kind that drops out of a discovery which cannot be trusted keeps its watch.
+        for (name, kind) in self
+            .kinds
+            .iter()
+            .filter(|(name, it)| it.is_attached() && resolved.doubtful.contains(name))
+        {
+            let is_listed = resolved.served.iter().any(|it| GroupKind::from(&it.gvk) == *name);
+            served.extend(
+                (!is_listed && kinds.matches(&kind.served.gvk)).then(|| kind.served.clone()),
+            );
+        }
+        if let Some(fault) = resolved.fault.clone().filter(|_| served.is_empty()) {
+            self.kinds.values_mut().for_each(Collected::detach);
+            return Err(fault.into());
+        }
+        Ok((resolved, served))
+    }
+
+    fn namespaces(&mut self, declared: &Declared, view: &mut View) -> Result<Namespaces, Fault> {
+        self.namespaces.take_if(|selected| !selected.is_for(declared));
+        self.namespaces.get_or_insert_with(|| SelectedNamespaces::new(declared, view)).read(view)
+    }
+
+    /// Makes these its kinds, and returns the attributes of their rows.
+    fn adopt(
+        &mut self,
+        declared: &Declared,
+        wanted: &[Served],
+        namespaces: &Namespaces,
+    ) -> Arc<[Column]> {
+        let kept = self.declared.take().filter(|(old, _)| old.is_compiled_like(declared));
+        let mut old = std::mem::take(&mut self.kinds);
+        for served in wanted {
+            let name = GroupKind::from(&served.gvk);
+            let same = old.remove(&name).filter(|kind| kind.served == *served);
+            let mut kind = same.unwrap_or_else(|| Collected::new(served));
+            kind.pipeline.take_if(|_| kept.is_none());
+            if served.namespaced {
+                kind.selected = namespaces.clone();
+            } else if kind.selected.is_empty() {
+                kind.selected = Namespaces::unit("".into(), Arc::default());
+            }
+            self.kinds.insert(name, kind);
+        }
+        self.rows.freeze(|name| old.contains_key(name));
+        let columns =
+            kept.map_or_else(|| declared.profile.columns().into(), |(_, columns)| columns);
+        self.declared.insert((declared.clone(), columns)).1.clone()
+    }
+
+    /// Notes where the target's account is denied. Returns the kinds of which that is not known.
+    async fn review(&mut self, request: &mut Request<'_>) -> BTreeMap<GroupKind, Fault> {
+        let name =
+            self.declared.as_ref().and_then(|(it, _)| it.target.account(request.view.policy()));
+        let account = name.map(|name| Account {
+            namespace: request.resource.key.namespace.clone(),
+            name: name.into(),
+        });
+        let mut unknown = BTreeMap::new();
+        let Some(account) = account else {
+            self.kinds.values_mut().for_each(|kind| kind.denied.clear());
+            return unknown;
+        };
+        let ask = |kind: &Collected| {
+            let (served, selected) = (kind.served.clone(), kind.selected.clone());
+            let (reviews, account) = (&self.parts.reviews, &account);
+            async move {
+                reviews
+                    .rights(account, &served, || selected.keys().map(ToString::to_string).collect())
+                    .await
             }
         };
-        let kind = intent::served(round, attachment)?;
-        let mut plan = intent::plan(round, rules.clone(), &kind)?;
-
-        self.denied.clear();
-        self.review(round, &plan, &kind).await?;
-        let refusal = rules.target.account(&round.context.policy).and_then(|account| {
-            let what = format!("the ServiceAccount {account} may not list {}", kind.resource());
-            denial(&what, &self.denied)
-        });
-        plan.namespaces.retain(|namespace, _| !self.denied.contains(namespace));
-        plan.everywhere &= self.denied.is_empty();
-        self.kind = Some(kind.clone());
-        let revision = self.follow(plan).await?;
-
-        let reading = round.wakes.read(self.source.reading.subscribe(), Reading::clone);
-        if reading.revision != revision || !(reading.loaded || reading.fault.is_some()) {
-            return Ok(Outcome::waiting(format!("listing {}", kind.resource())));
+        let questions: Vec<_> = self.kinds.values().map(ask).collect();
+        let answers: Vec<_> = stream::iter(questions).buffered(KINDS_AT_ONCE).collect().await;
+        for ((name, kind), mut rights) in self.kinds.iter_mut().zip(answers) {
+            rights.follow(&mut request.view.wakes);
+            kind.denied = rights.denied;
+            unknown.extend(rights.unknown.map(|fault| (name.clone(), fault)));
         }
-        self.describe(&reading, status);
-        let first = self.plan.iter().flat_map(|plan| plan.namespaces.keys()).next();
-        Ok(health(reading, refusal, &kind.resource(), first.map(String::as_str)))
+        unknown
     }
 
-    /// Has the watch follow `plan` unless it does already. Returns the plan's revision.
-    async fn follow(&mut self, mut plan: Plan) -> Result<u64, Fault> {
-        plan.revision = self.plan.as_ref().map_or(0, |current| current.revision);
-        if let Some(attachment) = &self.attachment
-            && self.plan.as_ref() != Some(&plan)
-        {
-            plan.revision = self.source.revise();
-            attachment.follow(plan.clone(), &self.source).await?;
+    /// Keeps the watches and the rows as they are.
+    async fn hold(&mut self, request: &mut Request<'_>) {
+        self.kinds.values_mut().for_each(|kind| kind.plan = None);
+        self.rows.freeze(|_| true);
+        if !self.review(request).await.is_empty() {
+            request.view.wakes.at(Instant::now() + REVIEW_AGAIN);
         }
-        Ok(self.plan.insert(plan).revision)
     }
 
-    /// Notes where the plan's account is denied. It fails if that is not known everywhere.
-    async fn review(
-        &mut self,
-        round: &mut Round<'_>,
-        plan: &Plan,
-        kind: &Served,
-    ) -> Result<(), Fault> {
-        let context = round.context;
-        let Some(account) = plan.rules.target.account(&context.policy) else { return Ok(()) };
-        let namespaces = plan.namespaces.keys().cloned().collect();
-        let rights = context.reviews.rights(round, account, kind, namespaces).await;
-        self.denied.extend(rights.denied);
-        rights.unknown.map_or(Ok(()), Err)
-    }
-
-    /// Keeps the watch and the rows, but for those that the scopes or a review forbid by now.
-    /// Otherwise a tenant could keep its rows by breaking its own target.
-    async fn hold(&mut self, round: &mut Round<'_>) {
-        if let Some((plan, kind)) = self.plan.clone().zip(self.kind.clone()) {
-            // It fails only when the process is ending.
-            let _ = self.follow(Plan { paused: true, ..plan.clone() }).await;
-            if self.review(round, &plan, &kind).await.is_err() {
-                round.wakes.at(Instant::now() + REVIEW_AGAIN);
-            }
-        }
-        let home = round.resource.key.namespace();
-        if round.world.check_scopes(home).is_err() {
-            return;
-        }
-        let scopes = round.world.scopes(home);
-        let is_granted = self.plan.iter().all(|plan| plan.rules.profile.is_granted_by(&scopes));
-        self.source.confine(|gvk, namespace| {
+    /// Takes from frozen rows those that the scopes or a review forbid by now. Otherwise a tenant
+    /// could keep its rows by breaking its own target.
+    fn confine(&self, request: &mut Request<'_>) {
+        let home = request.resource.key.namespace();
+        let Ok(scopes) = request.view.scopes(home) else { return };
+        let is_granted =
+            self.declared.as_ref().is_none_or(|(it, _)| it.profile.is_granted_by(&scopes));
+        self.rows.set_scopes(&scopes);
+        self.rows.confine(|gvk, namespace| {
             let in_scope = match namespace {
                 "" => home.is_none() || scopes.allows_cluster_scoped(gvk),
                 name => scopes.allows_namespace(name),
             };
-            in_scope && is_granted && scopes.allows_gvk(gvk) && !self.denied.contains(namespace)
+            let is_denied =
+                self.kinds.get(&gvk.into()).is_some_and(|kind| kind.denied.contains(namespace));
+            in_scope && is_granted && scopes.allows_gvk(gvk) && !is_denied
         });
     }
-
-    fn describe(&self, reading: &Reading, status: &mut TargetStatus) {
-        let skipped: BTreeSet<_> = self.denied.iter().chain(reading.denied.keys()).collect();
-        let planned = self.plan.iter().flat_map(|plan| plan.namespaces.keys());
-        let effective =
-            planned.filter(|namespace| !namespace.is_empty() && !skipped.contains(namespace));
-        status.effective_namespaces = effective.take(LISTED).cloned().collect();
-        status.skipped = (skipped
-            .into_iter()
-            .filter(|namespace| !namespace.is_empty())
-            .take(LISTED))
-        .map(|namespace| Skipped { namespace: namespace.clone(), reason: SkipReason::Forbidden })
-        .collect();
-        if reading.loaded {
-            status.extraction_failures = reading.failures;
-            status.last_extraction_error = reading.last_failure.clone();
-        }
-    }
-}
-
-/// `refusal` is what the target's account is denied, and `first` the first namespace that is left.
-fn health(
-    reading: Reading,
-    refusal: Option<Fault>,
-    resource: &str,
-    first: Option<&str>,
-) -> Outcome {
-    if let Some(fault) = reading.fault.or(refusal.clone().filter(|_| first.is_none())) {
-        return Outcome::failed(fault);
-    }
-    let own_denial = reading.denied.values().next().and_then(|verb| {
-        let namespaces = reading
-            .denied
-            .iter()
-            .filter(|(_, other)| *other == verb)
-            .map(|(namespace, _)| namespace);
-        denial(&format!("the collector may not {verb} {resource}"), namespaces)
-    });
-    let truncated = reading.truncated.map(|objects| {
-        Fault::terminal(
-            Reason::RowTooLarge,
-            format!("over --max-row-bytes, and truncated: {objects}"),
-        )
-    });
-    let message = match first {
-        None => "no namespace is selected".into(),
-        Some("") => format!("watching {resource}, to which no namespace filter applies"),
-        Some(_) => format!("watching {resource}"),
-    };
-    match truncated.or(own_denial).or(refusal) {
-        Some(fault) => Outcome::impaired(fault),
-        None => Outcome::healthy(Reason::Collecting, message),
-    }
-}
-
-fn denial<'a>(what: &str, namespaces: impl IntoIterator<Item = &'a String>) -> Option<Fault> {
-    let mut namespaces = namespaces.into_iter().peekable();
-    Some(match namespaces.peek()?.is_empty() {
-        true => Fault::forbidden(what),
-        false => Fault::forbidden(format!("{what} in {}", some_of(namespaces))),
-    })
 }

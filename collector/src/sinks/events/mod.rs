@@ -19,7 +19,7 @@ pub(super) use self::{alarms::*, broker::*, message::*};
 use super::{
     Export, Pass, Receipt, Sink, SinkConfig, SinkError, key::RowKey, placement::Placement,
 };
-use crate::store::Unknown;
+use crate::rows::Unknown;
 
 /// The most that NATS can be set to take, and less than a Kafka broker takes in one request.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;

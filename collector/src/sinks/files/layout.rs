@@ -13,13 +13,13 @@ use kollect_shared::{
 };
 
 use super::manifests::manifest_changes;
+use crate::rows::Snapshot;
 use crate::sinks::{
     CLUSTER_NAMESPACE, Changes, Export, SinkError,
     error::invalid,
     key::{object_hash, qualified_kind},
     placement::Placement,
 };
-use crate::store::Snapshot;
 
 /// The most that an item takes of a file's name. The rest is for the object's name.
 const LONGEST_ITEM: usize = 100;

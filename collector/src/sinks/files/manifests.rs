@@ -8,8 +8,8 @@ use std::{
 use kollect_shared::row::{Row, RowId};
 
 use crate::{
+    rows::Snapshot,
     sinks::{Changes, Export, key::object_hash},
-    store::Snapshot,
 };
 
 /// The changes to the rows that manifests show, when `changes` lead from `before` to the export.

@@ -17,13 +17,13 @@ use super::{
     tree::Tree,
 };
 use crate::{
+    rows::Snapshot,
     sinks::{
         Export, Pass, Receipt, SinkConfig, SinkError,
         error::invalid,
         files::{Files, Layout, LeftoverFinder, Leftovers, UnknownFiles, with_unknown_rows},
         placement::Placement,
     },
-    store::Snapshot,
 };
 
 /// What should become of an inventory's files.

@@ -10,12 +10,12 @@ use kollect_shared::{
 use serde_json::Value;
 
 use crate::{
+    rows::Snapshot,
     sinks::{
         Changes,
         files::{Files, read_document},
         key::{short_hash, slot},
     },
-    store::Snapshot,
 };
 
 /// How many rows a message names.

@@ -3,7 +3,7 @@
 mod connect;
 mod document;
 mod error;
-mod parquet;
+pub(super) mod parquet;
 mod row_files;
 mod storage;
 mod store;

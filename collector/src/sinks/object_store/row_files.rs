@@ -12,13 +12,13 @@ use kollect_shared::row::Row;
 use md5::{Digest, Md5};
 
 use super::store::{CONCURRENCY, Label, Store};
+use crate::rows::Snapshot;
 use crate::sinks::{
     SinkError,
     blocking::blocking,
     files::{Files, Storage, UnknownFiles},
     key::short_hash as hash,
 };
-use crate::store::Snapshot;
 
 /// With `exportMinInterval: 0s` nothing asks for a comparison, so a change makes one this often.
 const TRUSTED: Duration = Duration::from_secs(600);

@@ -117,8 +117,7 @@ async fn a_dead_api_an_invalid_resource_and_a_hanging_sink_harm_only_their_users
 }
 
 #[tokio::test]
-async fn an_edited_profile_and_a_second_target_need_no_new_list_and_the_last_ends_the_watch()
--> Result<()> {
+async fn an_edited_profile_needs_no_new_list_and_the_last_target_ends_the_watch() -> Result<()> {
     let scene = Scene::new().await?;
     scene.deploy_all(&["a/api=1", "b/web=2"]).await?;
     let first = scene.target("first", json!({"includedNamespaces": ["a"]})).await?;
@@ -132,7 +131,8 @@ async fn an_edited_profile_and_a_second_target_need_no_new_list_and_the_last_end
     scene.gets_rows("all", &["a/api=7"]).await?;
     let second = scene.target("second", json!({"includedNamespaces": ["b"]})).await?;
     scene.gets_rows("all", &["a/api=7", "b/web=7"]).await?;
-    assert_eq!(scene.proxy.calls(|call| call.lists("deployments")).len(), 1);
+    let lists = scene.proxy.calls(|call| call.lists("deployments"));
+    assert_eq!(lists.len(), 2, "one for each namespace: {lists:#?}");
     let metrics = collector.metrics().await?;
     let of_profile = [("profile", "deployments"), ("gvk", "apps/v1/Deployment")];
     assert_eq!(metrics.value("kollect_collected_objects", &of_profile), Some(2.0));
@@ -149,6 +149,6 @@ async fn an_edited_profile_and_a_second_target_need_no_new_list_and_the_last_end
     let watches = || scene.proxy.calls(|call: &Call| call.watches("deployments")).len();
     let before = watches();
     scene.keeps_rows(3, "all", &["a/api=7", "b/web=7"]).await?;
-    assert!(watches() <= before + 1);
+    assert!(watches() <= before + 2);
     Ok(())
 }

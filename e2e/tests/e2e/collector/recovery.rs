@@ -9,7 +9,8 @@ use serde_json::json;
 use super::scene::{Scene, images, is_unready};
 
 #[tokio::test]
-async fn a_restart_deletes_nothing_until_every_list_is_in_and_then_all_that_went() -> Result<()> {
+async fn a_restart_deletes_all_that_went_and_nothing_of_a_kind_that_cannot_be_listed() -> Result<()>
+{
     let scene = Scene::new().await?;
     scene.deploy_all(&["a/kept=1", "a/gone=1"]).await?;
     scene.apply("a", "{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {type: ExternalName, externalName: x}}").await?;
@@ -32,7 +33,8 @@ async fn a_restart_deletes_nothing_until_every_list_is_in_and_then_all_that_went
         collector.restart()?;
         is_unready(&inventory, says).await?;
         assert_eq!(services.get().await?["status"]["collectedCount"], 1);
-        assert_eq!(scene.db.deleted().await?, [""; 0], "with {spoil:?}");
+        scene.gets_rows("all", &["a/db=x", "a/kept=1"]).await?;
+        assert_eq!(scene.db.deleted().await?, ["gone"], "with {spoil:?}");
         collector.kill();
     }
     scene.proxy.spoil(|_| None);

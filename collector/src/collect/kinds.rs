@@ -1,0 +1,101 @@
+//! Which of the served kinds a profile means.
+
+use std::collections::BTreeSet;
+
+use kollect_shared::{
+    api::{Gvk, Reason},
+    profile::Kinds,
+};
+
+use crate::{
+    cluster::{Discovered, GroupKind, Served},
+    rows,
+    runtime::{Fault, some_of},
+};
+
+/// A profile's kinds, as discovery has them.
+#[derive(Clone, Default, PartialEq)]
+pub struct ResolvedKinds {
+    /// Those that are served, each in one version.
+    pub served: Vec<Served>,
+    /// Those that the profile names and the cluster does not serve.
+    pub absent: Vec<String>,
+    /// Those that are not served, and yet may have objects.
+    pub uncertain: rows::Kinds,
+    /// The kinds whose absence from discovery would prove nothing.
+    pub doubtful: rows::Kinds,
+    /// The groups in which the profile may have kinds, and whose discovery fails.
+    pub failed_groups: Vec<String>,
+    /// Why the profile can collect nothing at all.
+    pub fault: Option<Fault>,
+    /// Why kinds may have come or gone unseen.
+    pub outdated: Option<Fault>,
+}
+
+impl ResolvedKinds {
+    /// Looks a profile's kinds up.
+    pub fn new(kinds: &Kinds, found: &Discovered) -> Self {
+        let select = |(key, versions): (&GroupKind, &Vec<Served>)| {
+            let names: Vec<_> = versions.iter().map(|it| it.gvk.version.as_str()).collect();
+            let gvk = kinds.select(&key.group, &key.kind, &names)?;
+            versions.iter().find(|it| it.gvk == gvk).cloned()
+        };
+        let served: Vec<_> = match kinds.single() {
+            Some(gvk) => {
+                found.kinds.get_key_value(&gvk.into()).and_then(select).into_iter().collect()
+            }
+            None => found.kinds.iter().filter_map(select).collect(),
+        };
+        let of_concern = |groups: &BTreeSet<String>| -> Vec<_> {
+            groups.iter().filter(|group| kinds.may_select_group(group)).cloned().collect()
+        };
+        let mut resolved =
+            Self { failed_groups: of_concern(&found.failed_groups), ..Self::default() };
+        let mut doubtful = rows::Kinds { all: found.fault.is_some(), ..rows::Kinds::default() };
+        doubtful.groups.extend(of_concern(&found.incomplete_groups));
+        doubtful.groups.extend(resolved.failed_groups.iter().cloned());
+
+        let is_served = |key: &GroupKind| served.iter().any(|it| GroupKind::from(&it.gvk) == *key);
+        for pattern in kinds.named() {
+            let key = GroupKind { group: pattern.group.clone(), kind: pattern.kind.clone() };
+            if is_served(&key) || !kinds.may_select(&key.group, &key.kind) {
+                continue;
+            }
+            resolved.absent.push(pattern.to_string());
+            // A kind that is served in other versions only still has its objects.
+            if doubtful.contains(&key) || found.kinds.contains_key(&key) {
+                resolved.uncertain.named.insert(key);
+            }
+        }
+        if kinds.has_wildcard() {
+            resolved.uncertain =
+                rows::Kinds { named: resolved.uncertain.named, ..doubtful.clone() };
+            resolved.outdated = found.fault.clone();
+        } else if served.is_empty() {
+            resolved.fault = Some(resolved.nothing_served(kinds.single(), found));
+        }
+        Self { served, doubtful, ..resolved }
+    }
+
+    fn nothing_served(&self, single: Option<&Gvk>, found: &Discovered) -> Fault {
+        let absent = single.map_or_else(|| some_of(&self.absent), ToString::to_string);
+        if !self.failed_groups.is_empty() {
+            return Fault::transient(format!(
+                "cannot look up {absent}: its API is unavailable (503); check its APIService"
+            ));
+        }
+        let field = if single.is_some() { "targetGVK" } else { "targetGVKs" };
+        let message = match single.and_then(|gvk| found.unwatchable.get(&gvk.into())) {
+            Some(verb) => format!("the API of {absent} has no verb {verb}"),
+            None => {
+                format!("the cluster does not serve {absent}; check {field}, or install its CRD")
+            }
+        };
+        Fault::terminal(Reason::UnknownGVK, message)
+    }
+}
+
+/// Whether a profile has this kind by name, and not only through a wildcard.
+pub fn is_named(kinds: &Kinds, gvk: &Gvk) -> bool {
+    kinds.named().any(|named| named.group == gvk.group && named.kind == gvk.kind)
+}

@@ -1,0 +1,114 @@
+//! Objects from files, one at a time.
+
+use std::{
+    convert::Infallible,
+    io::{self, BufRead, BufReader, BufWriter, Seek, Write},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use anyhow::Context;
+use kollect_shared::{
+    api::Gvk,
+    manifest::{self, Located},
+    object::Object,
+    validate::Severity,
+};
+
+use super::{jobs::Jobs, observer::Observer};
+use crate::{
+    collect::owners::{self, Controllers},
+    resources::{Namespace, Namespaces},
+};
+
+/// Beyond this, waiting objects go to a temporary file that has no name.
+const SPOOL_IN_MEMORY: usize = 16 << 20;
+const NO_SPOOL: &str =
+    "cannot keep the objects in a temporary file; set TMPDIR to a writable folder";
+
+/// Offers the objects in files and folders to the jobs.
+///
+/// An object's Namespace or owner may be the last thing in a pipe. So where a job needs those,
+/// objects wait in a spool until all has been read.
+pub fn from_files(
+    paths: &[PathBuf],
+    jobs: &mut Jobs,
+    observer: &mut dyn Observer,
+) -> anyhow::Result<()> {
+    let need_owners = jobs.all.iter().any(|job| job.profile().uses_owner());
+    let must_wait = jobs.need_namespaces() || need_owners;
+    let (mut kinds, mut namespaces) = (Vec::new(), Namespaces::new());
+    let (namespace_kind, mut controllers) = (Gvk::of("v1", "Namespace"), Controllers::default());
+    let mut spool = BufWriter::new(tempfile::spooled_tempfile(SPOOL_IN_MEMORY));
+    let mut outcome = Ok(());
+    manifest::read(paths, |read| {
+        let manifest = match read {
+            Ok(manifest) => manifest,
+            Err(malformed) => return observer.finding(malformed),
+        };
+        let Some(gvk) = manifest.gvk() else {
+            return manifest.stray().into_iter().for_each(|stray| observer.finding(stray));
+        };
+        observer.object_read();
+        if must_wait && gvk == namespace_kind {
+            let namespace = Namespace::of(manifest.value());
+            namespaces.insert(namespace.meta.name.as_str().into(), Arc::new(namespace));
+        }
+        if need_owners {
+            Object::parse(&manifest.json())
+                .iter()
+                .for_each(|object| _ = controllers.insert(object));
+        }
+        let matching = jobs.all.iter_mut().filter(|job| job.profile().kinds().matches(&gvk));
+        if matching.filter_map(|job| job.add_kind(&gvk).then_some(())).count() == 0
+            || outcome.is_err()
+        {
+            return;
+        }
+        if manifest.text(&["metadata", "name"]).is_none_or(str::is_empty) {
+            let message = format!("this {} has no metadata.name, so its row has none", gvk.kind);
+            observer.finding(Located::in_file(
+                &manifest.file,
+                manifest.line(),
+                Severity::Warning,
+                message,
+            ));
+        }
+        outcome = if must_wait {
+            if let Some(name) =
+                manifest.text(&["metadata", "namespace"]).filter(|it| !it.is_empty())
+            {
+                namespaces.entry(name.into()).or_insert_with(|| Arc::new(Namespace::named(name)));
+            }
+            let known = kinds.iter().position(|kind| *kind == gvk);
+            let index = known.unwrap_or(kinds.len());
+            kinds.extend(known.is_none().then_some(gvk));
+            writeln!(spool, "{index} {}", manifest.json()).context(NO_SPOOL)
+        } else {
+            offer(jobs, &gvk, &manifest.json(), &controllers)
+                .with_context(|| format!("{}:{}", manifest.file, manifest.line()))
+        };
+    })?;
+    outcome?;
+
+    jobs.set_namespaces(namespaces, observer);
+    let mut spool = spool.into_inner().map_err(io::IntoInnerError::into_error).context(NO_SPOOL)?;
+    spool.rewind().context(NO_SPOOL)?;
+    for line in BufReader::new(spool).lines() {
+        let line = line.context(NO_SPOOL)?;
+        let (kind, json) = line.split_once(' ').context(NO_SPOOL)?;
+        offer(jobs, &kinds[kind.parse::<usize>()?], json, &controllers)?;
+    }
+    Ok(())
+}
+
+fn offer(jobs: &mut Jobs, gvk: &Gvk, json: &str, controllers: &Controllers) -> anyhow::Result<()> {
+    let object = Object::parse(json).with_context(|| format!("cannot read an object of {gvk}"))?;
+    let top = jobs.need_owners(gvk).then(|| object.controller()).flatten().map(|first| {
+        let Ok(top) =
+            owners::top(&first, |it| Ok::<_, Infallible>(controllers.get(object.namespace(), it)));
+        top.owner
+    });
+    jobs.offer(gvk, &object, top.as_ref());
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! Collects rows once, from a cluster or from files, and says what looks wrong on the way.
+
+mod cluster;
+mod files;
+mod job;
+mod jobs;
+mod observer;
+
+pub use self::{cluster::from_cluster, files::from_files, jobs::Jobs, observer::Observer};
