@@ -10,6 +10,7 @@ mod generated;
 mod harness;
 mod install;
 mod race;
+mod scale;
 mod shop;
 mod sinks;
 mod story;

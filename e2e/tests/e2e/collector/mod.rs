@@ -6,6 +6,7 @@ mod failover;
 mod kinds;
 mod recovery;
 mod redaction;
-mod scene;
+pub mod scene;
 mod selection;
 mod tenancy;
+mod unknown;
