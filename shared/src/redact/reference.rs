@@ -26,12 +26,17 @@ pub(super) fn is_harmless(names: &Names, map: Raw, key: &str, name: Name, value:
         Type::Map if !name.covers_maps() => true,
         Type::Map => {
             let is_settings = |(own, fields): &(&str, &str)| *own == key && has_only(value, fields);
+            // YAML reads `{x}` as a key without a value.
+            let is_braced = || value.members().map(|(_, it)| it.r#type()).eq([Type::Null]);
             SETTINGS.iter().any(is_settings)
                 || value.get("secretName").is_some()
-                || is_reference(names, value, MAX_LEVELS)
+                || (is_reference(names, value, MAX_LEVELS)
+                    && !(name.class == Class::Password && is_braced()))
         }
         Type::List => value.items().all(|item| match item.r#type() {
-            Type::List => false,
+            // YAML reads `- !x` as an empty value with a tag, and `- #x` as null.
+            Type::List | Type::Null => false,
+            Type::Text if item.is("") => false,
             Type::Map if name.class == Class::SecretName || !name.covers_maps() => true,
             // In `apiKeys: [{name: a, key: x}]` the key is the credential.
             Type::Map => item.get("key").is_none() && is_reference(names, item, MAX_LEVELS),

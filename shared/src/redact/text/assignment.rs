@@ -95,7 +95,11 @@ fn after_colon(mention: &Mention, value: &str) -> Finding {
         [b'|' | b'>', ..] if let Some(block) = block_scalar(value) => {
             nested(!is_weak).max(Finding::of(mention.is_given(block, Syntax::Data)))
         }
-        _ if message::is_message(mention.line_before(), mention.word, value) => Finding::Nothing,
+        _ if mention.after.starts_with(':')
+            && message::is_message(mention.line_before(), mention.word, value) =>
+        {
+            Finding::Nothing
+        }
         _ if !mention.is_multiline
             && mention.before.is_empty()
             && message::is_failure(mention.word, value) =>

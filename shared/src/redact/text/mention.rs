@@ -4,7 +4,7 @@ use crate::redact::{
     literal,
     names::{Name, Names, is_name_byte},
     placeholder::Syntax,
-    tables::Class,
+    tables::{self, Class, KEYWORDS},
 };
 
 pub(super) const BLANKS: [char; 2] = [' ', '\t'];
@@ -89,13 +89,26 @@ impl<'a> Mention<'a> {
     pub fn is_given(&self, text: &str, syntax: Syntax) -> bool {
         // The shell expands nothing between single quotes.
         let syntax = if text.starts_with('\'') { Syntax::Data } else { syntax };
-        self.holds(literal::split_value(text).0, syntax)
+        let (value, rest) = literal::split_value(text);
+        let is_cut_short =
+            !text.starts_with(QUOTES) && self.name.covers_maps() && goes_on(value, rest);
+        is_cut_short || self.holds(value, syntax)
     }
 
     /// Whether this whole value of the name is a credential.
     pub fn holds(&self, value: &str, syntax: Syntax) -> bool {
         literal::is_credential(self.name, value, syntax)
     }
+}
+
+/// Whether a keyword is only the start of a value, as in `password = no more secrets`. Another
+/// setting, a flag or a comment may follow it.
+fn goes_on(value: &str, rest: &str) -> bool {
+    let rest = &rest[..rest.floor_char_boundary(REACH)];
+    let next = rest.trim_start_matches([' ', '\t', ',', ';']).split([' ', '\r', '\n']).next();
+    tables::has(KEYWORDS, value)
+        && !tables::has("true false null", value)
+        && next.is_some_and(|it| it.starts_with(char::is_alphanumeric) && !it.contains(['=', ':']))
 }
 
 /// The name that a text ends with.

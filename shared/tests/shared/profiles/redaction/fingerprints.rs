@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kollect_shared::policy::FingerprintKey;
+use kollect_shared::{policy::FingerprintKey, profile::Related};
 
 use super::*;
 
@@ -78,6 +78,30 @@ fn a_release_is_fingerprinted_as_part_of_its_secret() {
         read(&secret, "helm:release.config.password")["fingerprint"].to_string()
     };
     assert_eq!(BTreeSet::from([("a", "x"), ("a", "y"), ("b", "x")].map(read)).len(), 3);
+}
+
+#[test]
+fn a_change_shows_in_the_row_of_its_item_and_through_the_namespace() {
+    let rows = |list: &str, [first, other, of_namespace]: [&str; 3]| {
+        let object = widget(json!([{"token": first}, {"token": other}]));
+        let mut spec = reading(&["cel:item.token", "cel:namespaceObject.metadata.annotations"]);
+        (spec["forEach"], spec["export"]) = (json!({"path": list}), json!({"fingerprint": true}));
+        let fingerprint_key = FingerprintKey::new(KEY.as_bytes());
+        let profile = profile_for(&object, spec, &Policy { fingerprint_key, ..Policy::default() });
+        let namespace = json!({"metadata": {"annotations": {"token": of_namespace}}});
+        let texts = [object, namespace].map(|it| it.to_string());
+        let [object, namespace] = [0, 1].map(|at| Object::parse(&texts[at]).unwrap());
+        let related = Related { namespace: Some(&namespace), owner: None };
+        let rows = profile.extract_all(&profile.origin("", "").into(), &object, related, None);
+        Vec::from_iter(rows.iter().map(attributes))
+    };
+    let changed = |list, values| {
+        let (old, new) = (rows(list, ["a", "b", "c"]), rows(list, values));
+        [(0, "a0"), (1, "a0"), (0, "a1")].map(|(row, name)| old[row][name] != new[row][name])
+    };
+    assert_eq!(changed("$.spec", ["x", "b", "c"]), [true, false, false]);
+    assert_eq!(changed("$.spec", ["a", "b", "x"]), [false, false, true]);
+    assert_eq!(changed("cel:object.spec", ["x", "b", "c"]), [true, true, false]);
 }
 
 #[test]

@@ -11,6 +11,8 @@ use flate2::{
     write::{DeflateEncoder, GzEncoder, ZlibEncoder},
 };
 
+use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+
 use super::*;
 
 /// Checks pairs of a text with a credential and a harmless one like it.
@@ -54,6 +56,9 @@ fn assignments() {
         ("login --password 'hush'", "login --password \"$pw\""),
         ("db.createUser({user:'a',pwd:'hush'})", "{{- $password := .Values.password }}"),
         ("API key: hush", "failed to load private key: no such file"),
+        ("password = no hush", "auth=no;user=app"),
+        ("password: {hush}", "password: {}"),
+        ("passwords:\n- !hush", "passwords: []"),
         ("password=&hush", "https://a/?password=&user=b"),
         ("env {\n name = \"PW\"\n value = \"hush\"\n}", "ssl_key=/etc/certs/{{ .Values.name }}"),
         ("# password: hush\na: 1", "read -p \"Password: \" pw"),
@@ -248,3 +253,26 @@ fn a_long_harmless_text_fits_the_cost_limit() {
         assert_stay([json!(line.repeat((800 << 10) / line.len()))]);
     }
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 40,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    /// The searches cut texts at many places, and a cut within a character would panic.
+    #[test]
+    fn any_text_comes_out_whole_or_as_a_marker(
+        texts in vec(vec(select(Vec::from_iter(PIECES.split('¦'))), 1..12), 100),
+    ) {
+        let texts = Vec::from_iter(texts.iter().map(|it| it.concat().replace('…', &"é".repeat(130))));
+        for (seen, text) in seen(json!(texts)).as_array().unwrap().iter().zip(&texts) {
+            prop_assert!(seen == text || *seen == marker("sensitive-value"), "{}", text);
+        }
+    }
+}
+
+const PIECES: &str = "password¦token¦--secret¦key¦name¦value¦mysql¦curl¦-p¦-u¦=¦:¦: ¦ ¦\n¦\r¦\"¦'¦\\¦\
+    ${¦}¦{{¦$(¦)¦[¦<¦>¦</¦://¦@¦/¦|¦Bearer ¦é¦😀¦…¦H4sIAAAAAAAAAAMAAAAA¦UEsDBAoAAAAAAAAA";
