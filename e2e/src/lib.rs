@@ -15,7 +15,6 @@ pub mod fixtures;
 pub mod git;
 pub mod minio;
 mod otlp;
-mod pod;
 mod poll;
 mod ports;
 pub mod postgres;
@@ -32,9 +31,8 @@ pub use self::{
     background::background,
     binaries::{PROGRAMS, binary, use_programs},
     ca::{Identity, TestCa, http_client, install_crypto, trusting},
-    cluster::{Cluster, Object, SYSTEM, documents},
+    cluster::{Cluster, Object, Pod, Program, SYSTEM, documents},
     otlp::TraceReceiver,
-    pod::{Pod, Program},
     poll::{PATIENCE, consistently, eventually, eventually_within},
     ports::{free_address, free_port},
     process::{Launch, Process},

@@ -4,6 +4,7 @@ mod access;
 mod baseline;
 mod control_plane;
 mod objects;
+mod pod;
 
 use std::{
     net::SocketAddr,
@@ -15,9 +16,12 @@ use anyhow::{Context, Result};
 use kube::Client;
 use serde_json::json;
 
-pub use self::objects::{Object, documents};
 use self::{baseline::Baseline, control_plane::ControlPlane, objects::Kinds};
-use crate::{Pod, Process, Program, TestCa, eventually};
+pub use self::{
+    objects::{Object, documents},
+    pod::{Pod, Program},
+};
+use crate::{Process, TestCa, eventually};
 
 /// The namespace that the manifests install into.
 pub const SYSTEM: &str = "kollect-system";

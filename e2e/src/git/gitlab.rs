@@ -1,6 +1,6 @@
 //! A stand-in for the part of GitLab's REST API that concerns merge requests.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use axum::{
@@ -14,7 +14,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{PROJECT, http::Site};
+use super::{PROJECT, Repo};
 
 const PROJECT_ID: u64 = 7;
 
@@ -33,6 +33,23 @@ pub struct MergeRequest {
     /// Its title.
     pub title: String,
     source_project_id: u64,
+}
+
+/// The state that the handlers of Git and of the API share.
+pub(super) struct Site {
+    pub repo: Repo,
+    pub token: String,
+    merge_requests: Mutex<Vec<MergeRequest>>,
+}
+
+impl Site {
+    pub fn new(repo: Repo, token: String) -> Self {
+        Self { repo, token, merge_requests: Mutex::default() }
+    }
+
+    pub fn merge_requests(&self) -> MutexGuard<'_, Vec<MergeRequest>> {
+        self.merge_requests.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 type Answer = Result<(StatusCode, Json<MergeRequest>), Response>;

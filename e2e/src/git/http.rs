@@ -3,7 +3,7 @@
 use std::{
     io::{Seek, Write},
     net::SocketAddr,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result};
@@ -23,7 +23,10 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use super::{MergeRequest, PROJECT, Repo, git, gitlab};
+use super::{
+    PROJECT, Repo, git,
+    gitlab::{self, MergeRequest, Site},
+};
 use crate::{TestCa, background, free_address, password};
 
 /// Serves one new repository to whoever has the token, and GitLab's API for it.
@@ -41,19 +44,6 @@ pub struct HttpServer {
     serving: JoinHandle<()>,
 }
 
-/// What the handlers share.
-pub(super) struct Site {
-    pub repo: Repo,
-    pub token: String,
-    merge_requests: Mutex<Vec<MergeRequest>>,
-}
-
-impl Site {
-    pub fn merge_requests(&self) -> MutexGuard<'_, Vec<MergeRequest>> {
-        self.merge_requests.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl HttpServer {
     /// Starts one that demands TLS.
     pub fn https() -> Result<Self> {
@@ -69,8 +59,7 @@ impl HttpServer {
         let (address, ca, repo) = (free_address()?, TestCa::new()?, Repo::create()?);
         let tls = (scheme == "https").then_some(ca.issue(&["127.0.0.1"])?.server_config()?.into());
         let token = password();
-        let site =
-            Site { repo: repo.clone(), token: token.clone(), merge_requests: <_>::default() };
+        let site = Site::new(repo.clone(), token.clone());
         let site = Arc::new(site);
         let app = Router::new()
             .merge(gitlab::routes(site.clone()))

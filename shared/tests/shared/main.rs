@@ -3,4 +3,5 @@
 #![cfg(test)]
 
 mod generated;
+mod imports;
 mod profiles;

@@ -28,7 +28,7 @@ pub struct Pod<'a> {
 }
 
 impl<'a> Pod<'a> {
-    pub(crate) fn new(cluster: &'a Cluster, deployment: &str) -> Self {
+    pub(super) fn new(cluster: &'a Cluster, deployment: &str) -> Self {
         Self {
             cluster,
             deployment: deployment.into(),
