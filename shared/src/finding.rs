@@ -47,7 +47,7 @@ impl Finding {
         Self { severity: Severity::Error, field, message, reason }
     }
 
-    /// A doubt about a resource that is admitted.
+    /// A warning about a resource that is admitted.
     pub fn warning(field: impl Into<String>, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(Reason::Valid, field, message) }
     }
@@ -72,13 +72,13 @@ impl fmt::Display for Finding {
     }
 }
 
-/// What validators write to.
+/// Collects the findings of one resource, up to a limit.
 #[derive(Debug, Default)]
 pub struct Findings {
     list: Vec<Finding>,
     errors: usize,
-    /// The fields of which all has been said.
-    settled: Vec<String>,
+    /// The rejected fields, on which further findings are dropped.
+    suppressed: Vec<String>,
 }
 
 impl Findings {
@@ -90,7 +90,7 @@ impl Findings {
     /// Rejects the resource for this reason.
     pub fn deny(&mut self, reason: Reason, field: impl Into<String>, message: impl Into<String>) {
         let field = field.into();
-        if !self.is_full() && !self.is_settled(&field) {
+        if !self.is_full() && !self.is_suppressed(&field) {
             self.errors += 1;
             self.list.push(Finding::error(reason, field, message));
         }
@@ -99,20 +99,20 @@ impl Findings {
     /// Warns the resource's author.
     pub fn warn(&mut self, field: impl Into<String>, message: impl Into<String>) {
         let field = field.into();
-        if self.list.len() - self.errors < MAX_FINDINGS && !self.is_settled(&field) {
+        if self.list.len() - self.errors < MAX_FINDINGS && !self.is_suppressed(&field) {
             self.list.push(Finding::warning(field, message));
         }
     }
 
     /// Drops later findings on a rejected field and its parts, since they would only be echoes.
-    pub(crate) fn settle(&mut self, field: String) {
+    pub(crate) fn suppress(&mut self, field: String) {
         if self.has_errors() && !self.is_full() {
-            self.settled.push(field);
+            self.suppressed.push(field);
         }
     }
 
-    pub(crate) fn is_settled(&self, field: &str) -> bool {
-        (self.settled.iter().filter_map(|settled| field.strip_prefix(settled)))
+    pub(crate) fn is_suppressed(&self, field: &str) -> bool {
+        (self.suppressed.iter().filter_map(|suppressed| field.strip_prefix(suppressed)))
             .any(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
     }
 

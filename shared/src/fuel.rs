@@ -10,19 +10,19 @@ thread_local! {
     static LEFT: Cell<i64> = const { Cell::new(i64::MAX) };
 }
 
-/// What one expression may spend on one object.
+/// The fuel that one expression may spend on one object.
 pub(crate) const PER_EXPRESSION: i64 = 1_000_000;
-/// What all attributes of a profile, all its prune rules, or all rules of a target may spend on
+/// The fuel that all attributes of a profile, all its prune rules, or all rules of a target may spend on
 /// one object.
 pub(crate) const PER_OBJECT: i64 = 2_000_000;
-/// What compiling all expressions of one resource may spend.
+/// The fuel that compiling all expressions of one resource may spend.
 const PER_RESOURCE: i64 = 16_000_000;
 
 /// The budget is spent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Exhausted;
 
-/// What is left for compiling the expressions of one resource.
+/// The fuel that is left for compiling the expressions of one resource.
 #[derive(Debug)]
 pub(crate) struct Fuel(Cell<i64>);
 
@@ -33,7 +33,7 @@ impl Default for Fuel {
 }
 
 impl Fuel {
-    /// Runs `work` on what is left.
+    /// Runs `work` on the remaining fuel.
     pub fn draw<T>(&self, work: impl FnOnce() -> T) -> Result<T, Exhausted> {
         limit(self.0.get(), || {
             let result = work();
@@ -48,7 +48,7 @@ pub(crate) const fn bytes(length: usize) -> usize {
     1 + length / 16
 }
 
-/// What can still be spent.
+/// The fuel that can still be spent.
 pub(crate) fn left() -> usize {
     usize::try_from(LEFT.get().max(0)).unwrap_or(usize::MAX)
 }
@@ -68,7 +68,7 @@ pub(crate) fn spend(units: usize) -> Result<(), Exhausted> {
 
 /// Runs `work` on at most `budget` of the enclosing budget.
 pub(crate) fn limit<T>(budget: i64, work: impl FnOnce() -> T) -> Result<T, Exhausted> {
-    /// Hands back what was withheld, also when `work` unwinds.
+    /// Returns the withheld fuel to the enclosing budget, also when `work` unwinds.
     struct Withheld(i64);
 
     impl Drop for Withheld {

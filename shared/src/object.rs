@@ -16,7 +16,7 @@ pub struct Object<'a> {
     resource_version: String,
 }
 
-/// Why a text is no object.
+/// The error for a text that is not a JSON object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ObjectError {
     /// It is not JSON.
@@ -42,22 +42,22 @@ impl<'a> Object<'a> {
         Ok(Self { json, namespace, name, uid, resource_version })
     }
 
-    /// Its namespace, or nothing.
+    /// Its namespace, or an empty string.
     pub fn namespace(&self) -> &str {
         &self.namespace
     }
 
-    /// Its name, or nothing.
+    /// Its name, or an empty string.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its uid, or nothing.
+    /// Its uid, or an empty string.
     pub fn uid(&self) -> &str {
         &self.uid
     }
 
-    /// Its resource version, or nothing.
+    /// Its resource version, or an empty string.
     pub fn resource_version(&self) -> &str {
         &self.resource_version
     }

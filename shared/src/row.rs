@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::api::Gvk;
 
-/// What all rows of one target share.
+/// The target and kind that a row comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     /// The target's namespace; empty for a cluster target.
@@ -21,7 +21,7 @@ pub struct Origin {
     pub qualified: bool,
 }
 
-/// Which row. The derived order is the order of a document: target, namespace, name, uid, item.
+/// The identity of a row. The derived order is the order of a document: target, namespace, name, uid, item.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RowId {
     /// The target.
@@ -109,7 +109,7 @@ impl Row {
         self.manager.as_deref().map(|name| &**name)
     }
 
-    /// Which row this is.
+    /// The row's identity.
     pub fn id(&self) -> &RowId {
         &self.id
     }

@@ -1,4 +1,4 @@
-//! "Did you mean".
+//! Suggestions for misspelt names.
 
 /// The candidate that `word` is most likely a slip for.
 pub(crate) fn closest<'a>(
@@ -14,7 +14,7 @@ pub(crate) fn closest<'a>(
         .map(|(_, candidate)| candidate)
 }
 
-/// A clause to end a message with, or nothing.
+/// A "did you mean" clause to end a message with, or an empty string.
 pub(crate) fn did_you_mean<'a>(
     word: &str,
     candidates: impl IntoIterator<Item = &'a str>,

@@ -10,7 +10,7 @@ use kollect_shared::{
     },
     profile::CompiledProfile,
     selection::CompiledTarget,
-    validate::{self, Admitted, Severity, Surroundings},
+    validate::{self, Admitted, Lookup, Severity},
 };
 use kube::{
     Api, Client,
@@ -146,7 +146,7 @@ impl Resource {
     }
 
     /// The verdict of the validation that the webhook runs too.
-    pub(super) fn reviewed(&self, around: &dyn Surroundings) -> Result<Arc<Admitted>, Fault> {
+    pub(super) fn reviewed(&self, lookup: &dyn Lookup) -> Result<Arc<Admitted>, Fault> {
         let spec: Value = serde_json::from_str(&self.spec)
             .map_err(|_| Fault::terminal(Reason::InvalidSpec, "spec: cannot be decoded"))?;
         let mut manifest =
@@ -154,7 +154,7 @@ impl Resource {
         if !spec.is_null() {
             manifest["spec"] = spec;
         }
-        let review = validate::review(self.key.kind, &manifest, around);
+        let review = validate::review(self.key.kind, &manifest, lookup);
         review.admitted.map(Arc::new).ok_or_else(|| {
             let errors =
                 review.findings.iter().filter(|finding| finding.severity == Severity::Error);

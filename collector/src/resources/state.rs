@@ -8,7 +8,7 @@ use kollect_shared::{
     policy::Policy,
     profile::Kinds,
     scope::Scopes,
-    validate::Surroundings,
+    validate::Lookup,
 };
 
 use super::{
@@ -64,7 +64,7 @@ impl State {
     }
 }
 
-impl Surroundings for State {
+impl Lookup for State {
     fn policy(&self) -> &Policy {
         &self.policy
     }

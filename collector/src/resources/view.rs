@@ -6,7 +6,7 @@ use kollect_shared::{
     api::{Kind, Reason},
     policy::Policy,
     scope::Scopes,
-    validate::Surroundings,
+    validate::Lookup,
 };
 use tokio::time::Instant;
 

@@ -10,7 +10,7 @@ use kollect_shared::{
     profile::CompiledProfile,
     row::Origin,
     scope::Scopes,
-    validate::{self, Admitted, Surroundings},
+    validate::{self, Admitted, Lookup},
 };
 use serde_json::{Value, json};
 
@@ -131,7 +131,7 @@ pub fn attribute(path: &str) -> Value {
 #[derive(Default)]
 pub struct Empty(Policy);
 
-impl Surroundings for Empty {
+impl Lookup for Empty {
     fn policy(&self) -> &Policy {
         &self.0
     }

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use kube::core::{Expression, Selector, SelectorExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,22 +42,21 @@ pub enum LabelOperator {
 }
 
 impl LabelSelector {
-    /// Whether something with these labels is selected.
+    /// Whether something with these labels is selected. To test many, convert it to a [`Selector`].
     pub fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.match_expressions.iter().all(|requirement| requirement.holds(labels))
+        Selector::from(self).matches(labels)
     }
 }
 
-impl LabelRequirement {
-    fn holds(&self, labels: &BTreeMap<String, String>) -> bool {
-        let value = labels.get(&self.key);
-        let listed = value.is_some_and(|value| self.values.contains(value));
-        match self.operator {
-            LabelOperator::In => listed,
-            LabelOperator::NotIn => !listed,
-            LabelOperator::Exists => value.is_some(),
-            LabelOperator::DoesNotExist => value.is_none(),
-        }
+impl From<&LabelSelector> for Selector {
+    fn from(selector: &LabelSelector) -> Self {
+        let labels = selector.match_labels.clone().into_iter();
+        let requirements = selector.match_expressions.iter().cloned().map(|it| match it.operator {
+            LabelOperator::In => Expression::In(it.key, it.values.into_iter().collect()),
+            LabelOperator::NotIn => Expression::NotIn(it.key, it.values.into_iter().collect()),
+            LabelOperator::Exists => Expression::Exists(it.key),
+            LabelOperator::DoesNotExist => Expression::DoesNotExist(it.key),
+        });
+        labels.map(|(key, value)| Expression::Equal(key, value)).chain(requirements).collect()
     }
 }

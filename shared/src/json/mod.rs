@@ -84,7 +84,7 @@ impl<'a> Raw<'a> {
         self.json.tokens[self.index as usize]
     }
 
-    /// What tells this value from the others of its text.
+    /// The index of this value, which is unique within its text.
     pub fn position(self) -> u32 {
         self.index
     }

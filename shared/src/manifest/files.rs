@@ -28,7 +28,7 @@ impl Unreadable {
 pub(super) struct File {
     pub path: PathBuf,
     /// Whether it was found in a folder rather than named.
-    pub is_incidental: bool,
+    pub is_from_folder: bool,
 }
 
 impl File {
@@ -53,7 +53,7 @@ pub(super) fn find(paths: &[PathBuf]) -> Result<Vec<File>, Unreadable> {
     let mut search = Search::default();
     for path in paths {
         match path == Path::new(STDIN) {
-            true => search.files.push(File { path: path.clone(), is_incidental: false }),
+            true => search.files.push(File { path: path.clone(), is_from_folder: false }),
             false => search.visit(path, false)?,
         }
     }
@@ -68,7 +68,7 @@ struct Search {
 }
 
 impl Search {
-    fn visit(&mut self, path: &Path, is_incidental: bool) -> Result<(), Unreadable> {
+    fn visit(&mut self, path: &Path, is_from_folder: bool) -> Result<(), Unreadable> {
         let unreadable = |error| Unreadable::new(path, error);
         let metadata = fs::metadata(path).map_err(unreadable)?;
         // A pipe, as in `<(kustomize build)`, has no real path.
@@ -82,8 +82,8 @@ impl Search {
             for entry in entries.iter().filter(|entry| is_wanted(entry)) {
                 self.visit(entry, true)?;
             }
-        } else if metadata.is_file() || !is_incidental {
-            self.files.push(File { path: path.into(), is_incidental });
+        } else if metadata.is_file() || !is_from_folder {
+            self.files.push(File { path: path.into(), is_from_folder });
         }
         Ok(())
     }

@@ -2,10 +2,10 @@
 //!
 //! Reading is streamed: a file, or a list within one, costs the memory of its largest object.
 
+mod args;
 mod declarations;
+mod diagnostic;
 mod files;
-mod judging;
-mod located;
 #[cfg(test)]
 mod tests;
 
@@ -18,10 +18,10 @@ use std::{
 use serde_json::Value;
 
 pub use self::{
+    args::{Judging, NO_VERDICT, REJECTED, ReviewArgs},
     declarations::{Declarations, Declared},
+    diagnostic::{Diagnostic, Located},
     files::Unreadable,
-    judging::{Judging, NO_VERDICT, REJECTED},
-    located::Located,
 };
 use crate::{
     api::Gvk,
@@ -34,8 +34,8 @@ use crate::{
 pub struct Manifest {
     /// The path that it was read from.
     pub file: Arc<str>,
-    /// Whether that file only happened to be in a folder.
-    is_incidental: bool,
+    /// Whether that file was found in a folder rather than named.
+    is_from_folder: bool,
     document: Document,
 }
 
@@ -44,37 +44,39 @@ pub struct Manifest {
 /// A file that is not valid YAML or JSON ends with an error, and the next file is read.
 pub fn read(
     paths: &[PathBuf],
-    mut visit: impl FnMut(Result<Manifest, Located>),
+    mut visit: impl FnMut(Result<Manifest, Diagnostic>),
 ) -> Result<(), Unreadable> {
     for file in files::find(paths)? {
         (file.open())
-            .and_then(|mut bytes| read_one(file.name(), file.is_incidental, &mut bytes, &mut visit))
+            .and_then(|mut bytes| {
+                read_one(file.name(), file.is_from_folder, &mut bytes, &mut visit)
+            })
             .map_err(|error| Unreadable::new(&file.path, error))?;
     }
     Ok(())
 }
 
-/// The same as [`read`], for bytes that are at hand.
+/// The same as [`read`], for a reader instead of paths.
 pub fn read_from(
     name: &str,
     mut bytes: impl Read,
-    mut visit: impl FnMut(Result<Manifest, Located>),
+    mut visit: impl FnMut(Result<Manifest, Diagnostic>),
 ) -> io::Result<()> {
     read_one(name.into(), false, &mut bytes, &mut visit)
 }
 
 fn read_one(
     file: Arc<str>,
-    is_incidental: bool,
+    is_from_folder: bool,
     bytes: &mut dyn Read,
-    visit: &mut dyn FnMut(Result<Manifest, Located>),
+    visit: &mut dyn FnMut(Result<Manifest, Diagnostic>),
 ) -> io::Result<()> {
-    let mut emit = |document| visit(Ok(Manifest { file: file.clone(), is_incidental, document }));
+    let mut emit = |document| visit(Ok(Manifest { file: file.clone(), is_from_folder, document }));
     match syntax::read(bytes, Lists::Flatten, &mut emit) {
         Ok(()) => {}
         Err(ReadError::Io(error)) => return Err(error),
         Err(ReadError::Invalid { line, cause }) => {
-            visit(Err(Located::in_file(&file, line, Severity::Error, cause)));
+            visit(Err(Diagnostic::in_file(&file, line, Severity::Error, cause)));
         }
     }
     Ok(())
@@ -108,21 +110,24 @@ impl Manifest {
         serde_json::to_string(&self.document.root).unwrap_or_default()
     }
 
-    /// Its tree.
+    /// Its value as a `serde_json` tree.
     pub fn value(&self) -> Value {
         serde_json::to_value(&self.document.root).unwrap_or_default()
     }
 
-    /// A finding about this manifest, with its place.
-    pub fn locate(&self, finding: &Finding) -> Located {
+    /// A finding about this manifest, with the file and line of its field.
+    pub fn locate(&self, finding: &Finding) -> Diagnostic {
         let Finding { severity, field, message, .. } = finding;
-        Located { field: field.clone(), ..self.remark(self.line_of(field), *severity, message) }
+        Diagnostic {
+            field: field.clone(),
+            ..self.diagnostic(self.line_of(field), *severity, message)
+        }
     }
 
     /// What to report if this is no Kubernetes object. Folders hold other files too, such as a
     /// chart's values, and those are passed over in silence.
-    pub fn stray(&self) -> Option<Located> {
-        if self.gvk().is_some() || self.is_incidental {
+    pub fn stray(&self) -> Option<Diagnostic> {
+        if self.gvk().is_some() || self.is_from_folder {
             return None;
         }
         let (severity, message) = match self.document.root.is_map() {
@@ -133,16 +138,21 @@ impl Manifest {
                 (Severity::Error, "expected an object with `apiVersion` and `kind`, or a List")
             }
         };
-        Some(self.remark(self.line(), severity, message))
+        Some(self.diagnostic(self.line(), severity, message))
     }
 
-    fn remark(&self, line: usize, severity: Severity, message: impl Into<String>) -> Located {
-        // Both are repeated in every finding.
+    fn diagnostic(
+        &self,
+        line: usize,
+        severity: Severity,
+        message: impl Into<String>,
+    ) -> Diagnostic {
+        // The kind and the name are repeated in every finding, so they are cut short.
         let short = |keys| self.text(keys).unwrap_or_default().chars().take(253).collect();
-        Located {
+        Diagnostic {
             kind: short(&["kind"]),
             name: short(&["metadata", "name"]),
-            ..Located::in_file(&self.file, line, severity, message)
+            ..Diagnostic::in_file(&self.file, line, severity, message)
         }
     }
 }

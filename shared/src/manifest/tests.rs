@@ -5,9 +5,9 @@ use super::*;
 /// What a file holds, and the error that ended it.
 fn all(bytes: impl AsRef<[u8]>) -> (Vec<Manifest>, Option<String>) {
     let (mut manifests, mut error) = (Vec::new(), None);
-    let visit = |read: Result<Manifest, Located>| match read {
+    let visit = |read: Result<Manifest, Diagnostic>| match read {
         Ok(manifest) => manifests.push(manifest),
-        Err(located) => error = Some(located.to_string()),
+        Err(diagnostic) => error = Some(diagnostic.to_string()),
     };
     read_from("f", bytes.as_ref(), visit).unwrap();
     (manifests, error)

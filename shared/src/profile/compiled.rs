@@ -164,24 +164,11 @@ impl CompiledProfile {
         self.program.embedding.is_some()
     }
 
-    /// Whether it may run only while a scope grants something: whole Secrets, or `keepKeys`.
-    pub fn needs_grant(&self) -> bool {
-        !self.is_granted_by(&Scopes::default())
-    }
-
     /// Whether these scopes grant all that it needs for its [kind](Self::gvk).
     pub fn is_granted_by(&self, scopes: &Scopes) -> bool {
         let exports_secrets = self.gvk.is_secret() && self.exports_resource();
         (!exports_secrets || scopes.grants_resource_export(&self.gvk))
             && self.program.redaction.keep_keys.iter().all(|key| scopes.grants_keep_key(key))
-    }
-
-    /// Whether its rows depend on the values of a Secret, through a Helm release or a fingerprint.
-    ///
-    /// Labels and annotations depend on them too; see [`Object::metadata_repeats_data`].
-    pub fn reads_secret_values(&self) -> bool {
-        self.program.redaction.has_fingerprints()
-            || self.program.sources().any(|source| matches!(source, Source::Helm(_)))
     }
 
     /// What its rows need of an object.

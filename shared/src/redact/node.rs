@@ -22,7 +22,7 @@ pub(crate) enum Json<'a> {
     Map(Node<'a>),
 }
 
-/// What tells a node from the others of its object.
+/// Identifies a node within its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Id {
     Own(u32),

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     fuel,
     json::{Raw, Type},
-    object::Object,
 };
 
 /// A shorter value counts only as a whole word, since `app` is part of many ordinary texts.
@@ -40,20 +39,6 @@ pub(super) fn is_copy(secret: Raw, key: &str, value: Raw) -> bool {
         || is_structured(&text)
         || is_encoded(&text)
         || repeats(secret, &text)
-}
-
-impl Object<'_> {
-    /// Whether a label or annotation of this Secret repeats one of its values.
-    ///
-    /// If none does, the labels and annotations are redacted in the same way when the values are blank.
-    pub fn metadata_repeats_data(&self) -> bool {
-        let secret = self.raw();
-        let maps = ["labels", "annotations"].map(|map| secret.get("metadata")?.get(map));
-        let mut values = maps.into_iter().flatten().flat_map(Raw::members);
-        let search =
-            || values.any(|(_, it)| it.spelling().is_some_and(|text| repeats(secret, &text)));
-        fuel::limit(fuel::PER_OBJECT, search).unwrap_or(true)
-    }
 }
 
 /// JSON, XML, or several lines of which one starts with a key.

@@ -3,9 +3,9 @@ use serde_json::{Map, Value, json};
 use super::{Field, Shape};
 use crate::api::{GROUP, Kind, VERSION};
 
-/// The half of a resource that a schema describes.
+/// The section of a resource that a schema describes.
 #[derive(Clone, Copy, PartialEq)]
-enum Half {
+enum Section {
     Spec,
     Status,
 }
@@ -19,9 +19,9 @@ impl Kind {
             "storage": true,
             "additionalPrinterColumns": self.printer_columns(),
         });
-        let mut properties = json!({"spec": field_schema(self.spec(), Half::Spec)});
+        let mut properties = json!({"spec": field_schema(self.spec(), Section::Spec)});
         if let Some(status) = self.status() {
-            properties["status"] = field_schema(&status, Half::Status);
+            properties["status"] = field_schema(&status, Section::Status);
             version["subresources"] = json!({"status": {}});
         }
         // `spec` is required even where all its fields are optional: the API server would prune
@@ -101,8 +101,8 @@ impl Kind {
     }
 }
 
-fn field_schema(field: &Field, half: Half) -> Value {
-    let mut schema = shape_schema(&field.shape, half);
+fn field_schema(field: &Field, section: Section) -> Value {
+    let mut schema = shape_schema(&field.shape, section);
     let mut description = field.description.clone();
     if let Shape::Enum(variants) = &field.shape {
         for (value, meaning) in variants.iter().filter(|(_, meaning)| !meaning.is_empty()) {
@@ -110,18 +110,18 @@ fn field_schema(field: &Field, half: Half) -> Value {
         }
     }
     schema["description"] = description.into();
-    if let (Some(default), Half::Spec) = (&field.default, half) {
+    if let (Some(default), Section::Spec) = (&field.default, section) {
         schema["default"] = default.clone();
     }
     schema
 }
 
-fn shape_schema(shape: &Shape, half: Half) -> Value {
+fn shape_schema(shape: &Shape, section: Section) -> Value {
     match shape {
         Shape::Object(fields) => {
             let properties: Map<_, _> = fields
                 .iter()
-                .map(|(name, field)| (name.clone(), field_schema(field, half)))
+                .map(|(name, field)| (name.clone(), field_schema(field, section)))
                 .collect();
             let mut schema = json!({"type": "object", "properties": properties});
             let required: Vec<_> =
@@ -130,13 +130,13 @@ fn shape_schema(shape: &Shape, half: Half) -> Value {
                 schema["required"] = json!(required);
             }
             // The API server would prune a misspelt field in silence. Kept, it reaches the webhook.
-            if half == Half::Spec {
+            if section == Section::Spec {
                 schema["x-kubernetes-preserve-unknown-fields"] = true.into();
             }
             schema
         }
         Shape::Map => json!({"type": "object", "additionalProperties": {"type": "string"}}),
-        Shape::List(item) => json!({"type": "array", "items": shape_schema(item, half)}),
+        Shape::List(item) => json!({"type": "array", "items": shape_schema(item, section)}),
         Shape::Enum(variants) => {
             let values: Vec<_> = variants.iter().map(|(value, _)| value).collect();
             json!({"type": "string", "enum": values})

@@ -9,6 +9,7 @@ use std::{
     fmt::Display,
 };
 
+use kube::core::{Selector, SelectorExt};
 use serde_json::Value;
 
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
     scope::Scopes,
 };
 
-/// What selection reads of a namespace.
+/// The parts of a Namespace that selection reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NamespaceMeta {
     /// Its name.
@@ -65,12 +66,15 @@ pub struct CompiledTarget {
     included: HashSet<String>,
     excluded: HashSet<String>,
     names: HashSet<String>,
+    namespace_selector: Option<Selector>,
+    namespace_exclude_selector: Option<Selector>,
+    label_selector: Option<Selector>,
     rules: Vec<Rule>,
 }
 
 struct Rule {
-    namespaces: Option<LabelSelector>,
-    labels: LabelSelector,
+    namespaces: Option<Selector>,
+    labels: Selector,
     policy: Option<Predicate>,
 }
 
@@ -85,17 +89,30 @@ impl CompiledTarget {
             [&spec.included_namespaces, &spec.excluded_namespaces, &spec.names]
                 .map(|list| list.iter().cloned().collect());
         let rules = spec.resource_rules.iter().zip(policies).map(|(rule, policy)| Rule {
-            namespaces: rule.namespace_selector.clone(),
-            labels: LabelSelector {
+            namespaces: rule.namespace_selector.as_ref().map(Selector::from),
+            labels: Selector::from(&LabelSelector {
                 match_labels: rule.match_labels.clone(),
                 match_expressions: rule.match_expressions.clone(),
-            },
+            }),
             policy,
         });
-        Self { rules: rules.collect(), spec, home: home.map(Into::into), included, excluded, names }
+        Self {
+            rules: rules.collect(),
+            namespace_selector: spec.namespace_selector.as_ref().map(Selector::from),
+            namespace_exclude_selector: spec
+                .namespace_exclude_selector
+                .as_ref()
+                .map(Selector::from),
+            label_selector: spec.label_selector.as_ref().map(Selector::from),
+            spec,
+            home: home.map(Into::into),
+            included,
+            excluded,
+            names,
+        }
     }
 
-    /// What its author wrote.
+    /// The spec that it was compiled from.
     pub fn spec(&self) -> &TargetSpec {
         &self.spec
     }
@@ -171,9 +188,9 @@ impl CompiledTarget {
         policy.watches(name)
             && (!stays_home || self.home.as_ref() == Some(name))
             && (self.included.is_empty() || self.included.contains(name))
-            && self.spec.namespace_selector.as_ref().is_none_or(|it| it.matches(labels))
+            && self.namespace_selector.as_ref().is_none_or(|it| it.matches(labels))
             && !self.excluded.contains(name)
-            && !self.spec.namespace_exclude_selector.as_ref().is_some_and(|it| it.matches(labels))
+            && !self.namespace_exclude_selector.as_ref().is_some_and(|it| it.matches(labels))
     }
 
     /// Whether it may select other objects in one version of a namespace than in another.
@@ -234,7 +251,7 @@ impl CompiledTarget {
             && !(self.spec.skip_owned && object.controller().is_some())
             && (namespace.is_some() || self.wants_cluster_scoped(profile))
             && self.is_watched(object, namespace)
-            && self.spec.label_selector.as_ref().is_none_or(|selector| selector.matches(&labels))
+            && self.label_selector.as_ref().is_none_or(|selector| selector.matches(&labels))
             && (self.rules.is_empty() || any_rule() == Ok(true))
     }
 

@@ -5,12 +5,12 @@ use serde_json::json;
 use super::*;
 use crate::{
     api::{Gvk, Kind, ScopeSpec},
-    validate::{Admitted, Surroundings, review},
+    validate::{Admitted, Lookup, review},
 };
 
 struct Open(Policy);
 
-impl Surroundings for Open {
+impl Lookup for Open {
     fn policy(&self) -> &Policy {
         &self.0
     }

@@ -135,7 +135,7 @@ impl Parser<'_, '_, '_> {
         self.scan(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(&byte))?;
         let data = match serde_json::from_str(&self.token) {
             Ok(Value::Null) => Some(Data::Null),
-            Ok(Value::Bool(flag)) => Some(Data::Flag(flag)),
+            Ok(Value::Bool(flag)) => Some(Data::Bool(flag)),
             Ok(Value::Number(number)) if number.is_f64() => number.as_f64().and_then(Data::float),
             Ok(Value::Number(number)) => Some(Data::Number(number)),
             _ => None,

@@ -15,7 +15,7 @@ pub(crate) struct Node {
 #[derive(Clone)]
 pub(crate) enum Data {
     Null,
-    Flag(bool),
+    Bool(bool),
     Number(Number),
     Text(Arc<str>),
     List(Arc<[Node]>),
@@ -74,7 +74,7 @@ impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.data {
             Data::Null => serializer.serialize_unit(),
-            Data::Flag(flag) => flag.serialize(serializer),
+            Data::Bool(flag) => flag.serialize(serializer),
             Data::Number(number) => number.serialize(serializer),
             Data::Text(text) => text.serialize(serializer),
             Data::List(items) => serializer.collect_seq(items.iter()),

@@ -9,10 +9,10 @@ use super::node::Data;
 pub(super) fn plain(text: &str) -> Result<Data, &'static str> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Data::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Data::Flag(true),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Data::Flag(false),
-        "true" | "True" | "TRUE" => Data::Flag(true),
-        "false" | "False" | "FALSE" => Data::Flag(false),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Data::Bool(true),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Data::Bool(false),
+        "true" | "True" | "TRUE" => Data::Bool(true),
+        "false" | "False" | "FALSE" => Data::Bool(false),
         _ if matches!(text, ".nan" | ".NaN" | ".NAN")
             || matches!(unsigned(text), ".inf" | ".Inf" | ".INF") =>
         {
@@ -31,7 +31,7 @@ pub(super) fn tagged(text: &str, tag: &str) -> Result<Data, &'static str> {
             Ok(Data::Text(String::from_utf8_lossy(&bytes).into()))
         }
         "null" | "bool" | "int" | "float" => match (tag, plain(text)?) {
-            ("null", data @ Data::Null) | ("bool", data @ Data::Flag(_)) => Ok(data),
+            ("null", data @ Data::Null) | ("bool", data @ Data::Bool(_)) => Ok(data),
             (_, Data::Number(number)) if tag == "float" || tag == "int" && !number.is_f64() => {
                 Ok(Data::Number(number))
             }

@@ -14,7 +14,7 @@ use super::{
 
 /// Aliases may add this many times what is written out, as in kubectl.
 const ALIAS_RATIO: usize = 100;
-/// What they may add to even the smallest file.
+/// The bytes that aliases may add to even the smallest file.
 const ALIAS_ALLOWANCE: usize = 64 << 10;
 
 pub(super) fn parse(text: &mut Text, builder: &mut Builder) -> Result<(), ReadError> {
@@ -64,7 +64,7 @@ struct Input<'a, 'b> {
     previous: char,
     /// The last line that is indented with a tab.
     last_tab: usize,
-    /// The last line where one stands for a space, as in text pasted from a web page.
+    /// The last line where a no-break space stands for a space, as in text pasted from a web page.
     no_break_space: Option<usize>,
     /// The bytes since the parser's last event, which it must hold.
     pending: usize,
@@ -95,7 +95,7 @@ impl Input<'_, '_> {
         if self.pending > build::MAX_BYTES { Err(build::too_long(self.line)) } else { Ok(next) }
     }
 
-    /// The parser tends to blame what stands next to an invisible character.
+    /// Words a parser's error. The parser tends to blame what stands next to an invisible character.
     fn explain(&self, error: &ScanError) -> ReadError {
         let (line, column) = (error.marker().line(), error.marker().col() + 1);
         let hint = self.no_break_space.map(|line| format!("; line {line} has a no-break space"));

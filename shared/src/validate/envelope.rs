@@ -103,7 +103,7 @@ fn map<'a>(
 fn text<'a>(field: &str, value: &'a Value, findings: &mut Findings) -> &'a str {
     if !value.is_null() && !value.is_string() {
         findings.error(field, mismatch("a string", value));
-        findings.settle(field.into());
+        findings.suppress(field.into());
     }
     value.as_str().unwrap_or_default()
 }

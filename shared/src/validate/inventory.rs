@@ -2,20 +2,20 @@
 
 use std::collections::HashMap;
 
-use super::{Findings, Surroundings, names, scope, selector};
+use super::{Findings, Lookup, names, scope, selector};
 use crate::api::{DEFAULT_EXPORT_INTERVAL, InventorySpec, Reason};
 
-/// Each has an entry in the status, which must stay small.
+/// The most sinks of an inventory. Each has an entry in the status, which must stay small.
 const MAX_SINKS: usize = 20;
 
 pub(super) fn validate(
     spec: &InventorySpec,
     namespace: Option<&str>,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
     findings: &mut Findings,
 ) {
     let (policy, scopes, floor) =
-        (around.policy(), around.scopes(namespace), around.floor(namespace));
+        (lookup.policy(), lookup.scopes(namespace), lookup.floor(namespace));
     if let Some(name) = &spec.sink_namespace {
         names::NAMESPACE.check("spec.sinkNamespace", name, findings);
     }
@@ -27,10 +27,10 @@ pub(super) fn validate(
     let sinks = &spec.sink_refs[..count.min(MAX_SINKS)];
     for (index, sink) in sinks.iter().enumerate() {
         let (field, name) = (format!("spec.sinkRefs[{index}]"), sink.name());
-        if findings.is_settled(&format!("{field}.name")) {
+        if findings.is_suppressed(&format!("{field}.name")) {
             continue;
         }
-        if sink_reference(&field, home, name, around, findings) && !scopes.allows_sink(name) {
+        if sink_reference(&field, home, name, lookup, findings) && !scopes.allows_sink(name) {
             let message = format!("the sink {name} is not in the sinkRefs of every scope");
             findings.deny(Reason::ScopeSinkDenied, &field, message);
         }
@@ -58,11 +58,11 @@ pub(super) fn sink_reference(
     field: &str,
     namespace: &str,
     name: &str,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
     findings: &mut Findings,
 ) -> bool {
     let is_name = names::RESOURCE.check(field, name, findings);
-    if is_name && !around.has_sink(namespace, name) {
+    if is_name && !lookup.has_sink(namespace, name) {
         findings.warn(field, format!("there is no KollectSink {name} in {namespace} yet"));
     }
     is_name

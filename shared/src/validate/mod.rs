@@ -1,4 +1,4 @@
-//! The verdict on a resource: the one code path of the webhook, `check` and the collector.
+//! Validation of a resource: the one code path of the webhook, `check` and the collector.
 
 mod envelope;
 mod inventory;
@@ -15,6 +15,8 @@ use std::{sync::Arc, time::Duration};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Another name for [`Lookup`].
+pub use self::Lookup as Surroundings;
 pub(crate) use self::envelope::envelope;
 pub use crate::finding::{Finding, Findings, Severity};
 use crate::{
@@ -32,8 +34,10 @@ pub const FALLBACK_NAMESPACE: &str = "default";
 /// The most keys and values in a resource. As a tree, this many take about 50 MiB at worst.
 pub const MAX_VALUES: usize = 200_000;
 
-/// What a resource is judged against. A namespace of `None` means cluster-scoped.
-pub trait Surroundings {
+/// Looks up what a resource is validated against: the policy, scopes, profiles and sinks.
+///
+/// A namespace of `None` means cluster-scoped.
+pub trait Lookup {
     /// The operator's policy.
     fn policy(&self) -> &Policy;
     /// The valid scopes that apply in this namespace, the cluster's included.
@@ -44,7 +48,7 @@ pub trait Surroundings {
     }
     /// The `targetGVK` of this profile, if it exists and has one.
     fn profile_gvk(&self, namespace: Option<&str>, name: &str) -> Option<Gvk>;
-    /// The kinds that this profile collects, if it exists. Surroundings that can hold a profile
+    /// The kinds that this profile collects, if it exists. Lookups that can hold a profile
     /// with `targetGVKs` override this.
     fn profile_kinds(&self, namespace: Option<&str>, name: &str) -> Option<Kinds> {
         self.profile_gvk(namespace, name).map(Kinds::from)
@@ -53,11 +57,11 @@ pub trait Surroundings {
     fn has_sink(&self, namespace: &str, name: &str) -> bool;
 }
 
-/// The verdict on one resource.
+/// The result of validating one resource.
 pub struct Review {
     /// Its errors and warnings.
     pub findings: Vec<Finding>,
-    /// What may run. It is there exactly when no finding is an error.
+    /// The compiled resource. It is there exactly when no finding is an error.
     pub admitted: Option<Admitted>,
 }
 
@@ -74,11 +78,11 @@ pub enum Admitted {
 
 /// Judges a resource by its `spec`, its namespace and its annotations, and reports all its faults.
 ///
-/// The surroundings are asked only what the verdict depends on; a scope's verdict depends on none.
-pub fn review(kind: Kind, manifest: &Value, around: &dyn Surroundings) -> Review {
+/// The lookup is asked only what the verdict depends on; a scope's verdict depends on nothing.
+pub fn review(kind: Kind, manifest: &Value, lookup: &dyn Lookup) -> Review {
     let mut findings = Findings::default();
-    let admitted = shape::mend(kind, &manifest["spec"], &mut findings)
-        .and_then(|spec| judge(kind, spec, &manifest["metadata"], around, &mut findings))
+    let admitted = shape::repair(kind, &manifest["spec"], &mut findings)
+        .and_then(|spec| judge(kind, spec, &manifest["metadata"], lookup, &mut findings))
         .filter(|_| !findings.has_errors());
     let mut findings = findings.into_vec();
     if matches!(kind, Kind::Profile | Kind::ClusterProfile) {
@@ -97,16 +101,16 @@ pub fn review_within(
     work: u32,
     kind: Kind,
     manifest: &Value,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
 ) -> Option<Review> {
-    fuel::limit(work.into(), || review(kind, manifest, around)).ok()
+    fuel::limit(work.into(), || review(kind, manifest, lookup)).ok()
 }
 
 fn judge(
     kind: Kind,
     spec: Value,
     metadata: &Value,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
     findings: &mut Findings,
 ) -> Option<Admitted> {
     let home = metadata["namespace"].as_str().filter(|name| !name.is_empty());
@@ -116,22 +120,22 @@ fn judge(
         Kind::Profile | Kind::ClusterProfile => {
             let spec = decode(spec, findings)?;
             Admitted::Profile(
-                profile::compile(&spec, metadata, namespace, around, findings)?.into(),
+                profile::compile(&spec, metadata, namespace, lookup, findings)?.into(),
             )
         }
         Kind::Target | Kind::ClusterTarget => {
             let spec = decode(spec, findings)?;
-            Admitted::Target(target::compile(spec, namespace, around, findings).into())
+            Admitted::Target(target::compile(spec, namespace, lookup, findings).into())
         }
         Kind::Inventory | Kind::ClusterInventory => {
             let spec = decode(spec, findings)?;
-            inventory::validate(&spec, namespace, around, findings);
+            inventory::validate(&spec, namespace, lookup, findings);
             Admitted::Inventory(spec)
         }
         Kind::Sink => {
             // Every rule for a sink depends on its type.
-            let spec = decode(spec, findings).filter(|_| !findings.is_settled("spec.type"))?;
-            sink::validate(&spec, home, around.policy(), around.floor(namespace), findings);
+            let spec = decode(spec, findings).filter(|_| !findings.is_suppressed("spec.type"))?;
+            sink::validate(&spec, home, lookup.policy(), lookup.floor(namespace), findings);
             Admitted::Sink(Box::new(spec))
         }
         Kind::Scope | Kind::ClusterScope => {
@@ -141,7 +145,7 @@ fn judge(
         }
         Kind::ConnectionTest => {
             let spec: ConnectionTestSpec = decode(spec, findings)?;
-            inventory::sink_reference("spec.sinkRef", home, &spec.sink_ref, around, findings);
+            inventory::sink_reference("spec.sinkRef", home, &spec.sink_ref, lookup, findings);
             Admitted::ConnectionTest(spec)
         }
     })

@@ -8,7 +8,7 @@ use crate::{
     name::{is_dns_label, is_label_value, is_qualified_name, is_subdomain},
 };
 
-/// What one sort of name looks like.
+/// The syntax of one sort of name.
 pub(super) struct Syntax {
     holds: fn(&str) -> bool,
     rule: &'static str,

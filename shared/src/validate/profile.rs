@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Findings, Surroundings, names};
+use super::{Findings, Lookup, names};
 use crate::{
     api::{ExportMode, ProfileSpec, Reason},
     profile::{CompiledProfile, Kinds, aims_at_named_only},
 };
 
-/// Every entry is tried on every kind of a cluster.
+/// The most entries in a list of kinds. Every entry is tried on every kind of a cluster.
 const MAX_KINDS: usize = 256;
 
 pub(super) fn compile(
     spec: &ProfileSpec,
     metadata: &Value,
     namespace: Option<&str>,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
     findings: &mut Findings,
 ) -> Option<CompiledProfile> {
     check_kinds(spec, findings)?;
@@ -25,14 +25,14 @@ pub(super) fn compile(
     let annotations: BTreeMap<_, _> = (metadata["annotations"].as_object().into_iter().flatten())
         .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
         .collect();
-    let profile = CompiledProfile::compile(spec, &annotations, around.policy(), findings);
+    let profile = CompiledProfile::compile(spec, &annotations, lookup.policy(), findings);
 
     let scope = match namespace {
         Some(namespace) => format!("a KollectScope in {namespace} or a KollectClusterScope"),
         None => "a KollectClusterScope".into(),
     };
     let is_whole = spec.export.as_ref().is_some_and(|it| it.mode == ExportMode::Resource);
-    if is_whole && gvk.is_secret() && !around.scopes(namespace).grants_resource_export(gvk) {
+    if is_whole && gvk.is_secret() && !lookup.scopes(namespace).grants_resource_export(gvk) {
         findings.deny(
             Reason::ScopeGVKDenied,
             "spec.export.mode",
@@ -44,7 +44,7 @@ pub(super) fn compile(
     }
     let prune = spec.export.as_ref().and_then(|export| export.prune.as_ref());
     if let Some(keys) = prune.map(|prune| &prune.keep_keys).filter(|keys| !keys.is_empty()) {
-        let scopes = around.scopes(namespace);
+        let scopes = lookup.scopes(namespace);
         for (index, _) in keys.iter().enumerate().filter(|(_, key)| !scopes.grants_keep_key(key)) {
             findings.deny(
                 Reason::ScopeGVKDenied,
@@ -59,20 +59,21 @@ pub(super) fn compile(
     profile
 }
 
-/// None if there are too many to judge the rest.
+/// Validates the lists of kinds. None if one is too long to validate the rest of the profile.
 fn check_kinds(spec: &ProfileSpec, findings: &mut Findings) -> Option<()> {
     let (single, several) = ("spec.targetGVK", "spec.targetGVKs");
     match (spec.target_gvk.is_empty(), spec.target_gvks.is_empty()) {
         // What is wrong with a field that was written has been said.
         (true, true)
-            if findings.is_settled("spec.targetGVK.kind") || findings.is_settled(several) => {}
+            if findings.is_suppressed("spec.targetGVK.kind") || findings.is_suppressed(several) => {
+        }
         (true, true) => findings.error(single, "is required, unless `targetGVKs` lists the kinds"),
         (false, false) => {
             findings.error(several, "is used instead of `targetGVK`; remove one of them")
         }
         (false, true) => {
             if !names::gvk(single, &spec.target_gvk, findings) {
-                findings.settle(single.into());
+                findings.suppress(single.into());
             }
             if !spec.excluded_gvks.is_empty() {
                 findings.error("spec.excludedGVKs", "needs `targetGVKs` instead of `targetGVK`");

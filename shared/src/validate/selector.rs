@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Findings, names};
 use crate::api::{LabelOperator, LabelRequirement, LabelSelector};
 
-/// A selector runs on every object, in a process that tenants share.
+/// The limit on a selector's size. It runs on every object, in a process that tenants share.
 const MAX_TERMS: usize = 1024;
 
 pub(super) fn validate(field: &str, selector: Option<&LabelSelector>, findings: &mut Findings) {
@@ -35,7 +35,7 @@ pub(super) fn terms(
         names::LABEL_KEY.check(format_args!("{field}.key"), key, findings);
         names::LABEL_VALUE.check_all(format_args!("{field}.values"), values, findings);
         let compares = matches!(operator, LabelOperator::In | LabelOperator::NotIn);
-        if compares == values.is_empty() && !findings.is_settled(&format!("{field}.operator")) {
+        if compares == values.is_empty() && !findings.is_suppressed(&format!("{field}.operator")) {
             let rule = if compares { "needs at least one value" } else { "takes no values" };
             findings.error(format!("{field}.values"), format!("the operator {operator:?} {rule}"));
         }

@@ -1,6 +1,6 @@
 //! Field names and types, checked against the schema that the CRDs are generated from.
 //!
-//! serde would stop at the first fault. This walk reports each, and puts a stand-in where a value
+//! serde would stop at the first fault. This walk reports each, and puts a placeholder where a value
 //! is unusable, so that the rules for the rest of the resource can still be applied.
 
 use std::{collections::BTreeMap, fmt::Display};
@@ -16,8 +16,8 @@ use crate::{
 
 const MAX_INTERVAL: GoDuration = GoDuration::from_secs(24 * 60 * 60);
 
-/// A `spec` that decodes, unless too little of it is left to judge.
-pub(super) fn mend(kind: Kind, spec: &Value, findings: &mut Findings) -> Option<Value> {
+/// Reports each fault of a `spec`, and returns a copy that decodes. None if too little is left.
+pub(super) fn repair(kind: Kind, spec: &Value, findings: &mut Findings) -> Option<Value> {
     if spec.is_null() {
         findings.error("spec", "is required");
         return None;
@@ -25,7 +25,7 @@ pub(super) fn mend(kind: Kind, spec: &Value, findings: &mut Findings) -> Option<
     Walk { kind, findings }.value(&"spec", &kind.spec().shape, spec)
 }
 
-/// Why a value is not of the `expected` type.
+/// The message for a value that is not of the `expected` type.
 pub(super) fn mismatch(expected: &str, value: &Value) -> String {
     let (found, hint) = match (value, expected) {
         (Value::Bool(_), "a string") => {
@@ -56,7 +56,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn reject(&mut self, at: &dyn Display, message: impl Into<String>) -> Option<Value> {
         self.findings.error(at.to_string(), message);
-        self.findings.settle(at.to_string());
+        self.findings.suppress(at.to_string());
         None
     }
 
@@ -99,7 +99,7 @@ impl Walk<'_> {
             self.unknown(at, name, fields);
             let meant = closest(name, fields.keys().map(String::as_str));
             if let Some(meant) = meant.filter(|meant| !given.contains_key(*meant)) {
-                self.findings.settle(format!("{at}.{meant}"));
+                self.findings.suppress(format!("{at}.{meant}"));
             }
         }
         let mut mended = Map::new();
@@ -111,7 +111,7 @@ impl Walk<'_> {
                 None if field.required => self.reject(&at, "is required"),
                 None => None,
             };
-            let value = value.or_else(|| field.required.then(|| stand_in(&field.shape)));
+            let value = value.or_else(|| field.required.then(|| placeholder(&field.shape)));
             mended.extend(value.map(|value| (name.clone(), value)));
         }
         mended.into()
@@ -151,7 +151,7 @@ impl Walk<'_> {
     fn list(&mut self, at: &dyn Display, item: &Shape, given: &[Value]) -> Value {
         let items = given.iter().enumerate().map_while(|(index, value)| {
             let value = self.value(&format_args!("{at}[{index}]"), item, value);
-            (!self.findings.is_full()).then(|| value.unwrap_or_else(|| stand_in(item)))
+            (!self.findings.is_full()).then(|| value.unwrap_or_else(|| placeholder(item)))
         });
         items.collect()
     }
@@ -180,11 +180,11 @@ fn expected(shape: &Shape) -> &'static str {
     }
 }
 
-/// Some value of this shape.
-fn stand_in(shape: &Shape) -> Value {
+/// A value of this shape, to take the place of an unusable one.
+fn placeholder(shape: &Shape) -> Value {
     match shape {
         Shape::Object(fields) => (fields.iter().filter(|(_, field)| field.required))
-            .map(|(name, field)| (name.clone(), stand_in(&field.shape)))
+            .map(|(name, field)| (name.clone(), placeholder(&field.shape)))
             .collect(),
         Shape::Map => Map::new().into(),
         Shape::List(_) => Value::Array(Vec::new()),

@@ -1,6 +1,6 @@
-//! Targets.
+//! Validation of targets.
 
-use super::{Findings, Surroundings, names, selector};
+use super::{Findings, Lookup, names, selector};
 use crate::{
     api::{Gvk, Kind, Reason, ResourceRule, TargetSpec},
     expression::Budget,
@@ -10,22 +10,22 @@ use crate::{
     selection::CompiledTarget,
 };
 
-/// Every rule may run on every object, in a process that tenants share.
+/// The most rules of a target. Every rule may run on every object, in a process that tenants share.
 const MAX_RULES: usize = 256;
 
 /// The target's compiled form, which must not run if there are errors.
 pub(super) fn compile(
     spec: TargetSpec,
     namespace: Option<&str>,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
     findings: &mut Findings,
 ) -> CompiledTarget {
-    let scopes = around.scopes(namespace);
-    let kinds = profile_kinds(&spec.profile_ref, namespace, around, findings);
+    let scopes = lookup.scopes(namespace);
+    let kinds = profile_kinds(&spec.profile_ref, namespace, lookup, findings);
     if let Some(kinds) = &kinds {
         check_kinds(kinds, &scopes, findings);
     }
-    check_included(&spec.included_namespaces, around.policy(), &scopes, findings);
+    check_included(&spec.included_namespaces, lookup.policy(), &scopes, findings);
     names::NAMESPACE.check_all("spec.excludedNamespaces", &spec.excluded_namespaces, findings);
     for (field, selector) in [
         ("spec.namespaceSelector", &spec.namespace_selector),
@@ -48,13 +48,13 @@ pub(super) fn compile(
 fn profile_kinds(
     name: &str,
     namespace: Option<&str>,
-    around: &dyn Surroundings,
+    lookup: &dyn Lookup,
     findings: &mut Findings,
 ) -> Option<Kinds> {
     if !names::RESOURCE.check("spec.profileRef", name, findings) {
         return None;
     }
-    let kinds = around.profile_kinds(namespace, name);
+    let kinds = lookup.profile_kinds(namespace, name);
     if kinds.is_none() {
         let profile = match namespace {
             Some(namespace) => format!("{} {name} in {namespace}", Kind::Profile),

@@ -9,7 +9,7 @@ use std::{
 };
 
 use kollect_shared::{
-    manifest::{Declarations, Judging, Located, NO_VERDICT, REJECTED},
+    manifest::{Declarations, Diagnostic, NO_VERDICT, REJECTED, ReviewArgs},
     policy::Policy,
     validate::Severity,
 };
@@ -29,7 +29,7 @@ pub struct CheckArgs {
     #[arg(short, long, env = "KOLLECT_OUTPUT", value_name = "FORMAT", default_value = "text")]
     output: Format,
     #[command(flatten)]
-    judging: Judging,
+    review: ReviewArgs,
     #[command(flatten)]
     policy: Policy,
 }
@@ -37,20 +37,20 @@ pub struct CheckArgs {
 /// Prints the findings, and returns the verdict.
 pub fn run(args: &CheckArgs) -> ExitCode {
     let Declarations { mut findings, count, .. } =
-        match Declarations::read(&args.paths, &args.policy, &args.judging.default_namespace) {
+        match Declarations::read(&args.paths, &args.policy, &args.review.default_namespace) {
             Ok(declarations) => declarations,
             Err(unreadable) => return give_up(unreadable),
         };
-    if count == 0 && !findings.iter().any(Located::is_error) {
-        findings.push(Located::in_file("", 0, Severity::Warning, "found no Kollect resource"));
+    if count == 0 && !findings.iter().any(Diagnostic::is_error) {
+        findings.push(Diagnostic::in_file("", 0, Severity::Warning, "found no Kollect resource"));
     }
-    findings.iter_mut().for_each(|finding| args.judging.sharpen(finding));
+    findings.iter_mut().for_each(|finding| args.review.apply_strict(finding));
     match args.output.write(&findings, count, io::stdout().lock()) {
         // A reader such as `head` may leave early. The verdict stands.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             give_up(format!("cannot write the findings: {error}"))
         }
-        _ if findings.iter().any(Located::is_error) => REJECTED.into(),
+        _ if findings.iter().any(Diagnostic::is_error) => REJECTED.into(),
         _ => ExitCode::SUCCESS,
     }
 }

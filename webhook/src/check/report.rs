@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use kollect_shared::manifest::Located;
+use kollect_shared::manifest::Diagnostic;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -17,13 +17,13 @@ pub(super) enum Format {
 
 #[derive(Serialize)]
 struct Report<'a> {
-    findings: &'a [Located],
+    findings: &'a [Diagnostic],
 }
 
 impl Format {
     pub(super) fn write(
         self,
-        findings: &[Located],
+        findings: &[Diagnostic],
         resources: usize,
         out: impl Write,
     ) -> io::Result<()> {
@@ -49,7 +49,7 @@ impl Format {
 }
 
 /// A workflow command. Its escapes keep a file's text from ending it and starting another.
-fn annotation(finding: &Located) -> String {
+fn annotation(finding: &Diagnostic) -> String {
     let escape = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let file = finding.file.strip_prefix("./").unwrap_or(&finding.file);
     let place = match finding.line {

@@ -15,7 +15,7 @@ use kollect_shared::{
     policy::Policy,
     profile::Kinds,
     scope::Scopes,
-    validate::{Admitted, Surroundings, review},
+    validate::{Admitted, Lookup, review},
 };
 use kube::{
     Api, Client,
@@ -97,7 +97,7 @@ impl Query {
     }
 }
 
-impl Surroundings for Facts<'_> {
+impl Lookup for Facts<'_> {
     fn policy(&self) -> &Policy {
         self.policy
     }

@@ -14,7 +14,7 @@ use std::{
 
 use anyhow::{Context, anyhow, ensure};
 use kollect_shared::{
-    manifest::{Declarations, Judging, NO_VERDICT, REJECTED},
+    manifest::{Declarations, NO_VERDICT, REJECTED, ReviewArgs},
     policy::Policy,
 };
 use kube::{Config, config::KubeConfigOptions};
@@ -54,7 +54,7 @@ pub struct ExportArgs {
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
-    judging: Judging,
+    review: ReviewArgs,
     #[command(flatten)]
     policy: Policy,
 }
@@ -74,12 +74,12 @@ async fn export(args: &ExportArgs) -> anyhow::Result<ExitCode> {
         !(reads_stdin(&args.config) && reads_stdin(&args.objects)),
         "only one of --config and --objects can read standard input"
     );
-    let mut report = Report::new(&args.judging);
+    let mut report = Report::new(&args.review);
     let declarations = Declarations::read_with(
         &args.config,
         &args.catalog,
         &args.policy,
-        &args.judging.default_namespace,
+        &args.review.default_namespace,
     )?;
     declarations.findings.iter().for_each(|finding| report.finding(finding.clone()));
     if report.rejected {

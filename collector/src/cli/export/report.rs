@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, stderr};
 
-use kollect_shared::manifest::{Judging, Located};
+use kollect_shared::manifest::{Diagnostic, ReviewArgs};
 
 use crate::collect::once::Observer;
 
@@ -10,25 +10,25 @@ const ERASE_LINE: &str = "\r\x1b[K";
 
 /// Prints findings, and remembers whether any forbids a document.
 pub(super) struct Report<'a> {
-    judging: &'a Judging,
+    review: &'a ReviewArgs,
     objects: usize,
     pub rejected: bool,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(judging: &'a Judging) -> Self {
-        Self { judging, objects: 0, rejected: false }
+    pub fn new(review: &'a ReviewArgs) -> Self {
+        Self { review, objects: 0, rejected: false }
     }
 }
 
 impl Observer for Report<'_> {
-    fn finding(&mut self, mut finding: Located) {
-        self.judging.sharpen(&mut finding);
+    fn finding(&mut self, mut finding: Diagnostic) {
+        self.review.apply_strict(&mut finding);
         self.rejected |= finding.is_error();
         self.remark(finding);
     }
 
-    fn remark(&mut self, remark: Located) {
+    fn remark(&mut self, remark: Diagnostic) {
         clear_count();
         eprintln!("{remark}");
     }

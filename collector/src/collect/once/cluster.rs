@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail};
-use kollect_shared::{manifest::Located, object::Object, owner::Owner, validate::Severity};
+use kollect_shared::{manifest::Diagnostic, object::Object, owner::Owner, validate::Severity};
 use tokio::sync::mpsc;
 
 use super::{job::Job, jobs::Jobs, observer::Observer};
@@ -113,7 +113,7 @@ impl Reader<'_> {
         }
         let message =
             "you may not list namespaces, so their labels and annotations are taken to be empty";
-        observer.finding(Located::in_file("", 0, Severity::Warning, message));
+        observer.finding(Diagnostic::in_file("", 0, Severity::Warning, message));
         let named =
             targets.flat_map(|target| &target.spec().included_namespaces).map(String::as_str);
         named.chain(jobs.policy.watched()).map(Namespace::named).for_each(insert);

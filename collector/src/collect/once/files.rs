@@ -10,7 +10,7 @@ use std::{
 use anyhow::Context;
 use kollect_shared::{
     api::Gvk,
-    manifest::{self, Located},
+    manifest::{self, Diagnostic},
     object::Object,
     validate::Severity,
 };
@@ -67,7 +67,7 @@ pub fn from_files(
         }
         if manifest.text(&["metadata", "name"]).is_none_or(str::is_empty) {
             let message = format!("this {} has no metadata.name, so its row has none", gvk.kind);
-            observer.finding(Located::in_file(
+            observer.finding(Diagnostic::in_file(
                 &manifest.file,
                 manifest.line(),
                 Severity::Warning,

@@ -7,14 +7,14 @@ use std::{
 
 use kollect_shared::{
     api::Gvk,
-    manifest::{Declarations, Declared, Located},
+    manifest::{Declarations, Declared, Diagnostic},
     object::Object,
     owner::Owner,
     profile::{CompiledProfile, Coverage, Failure},
     row::Row,
     scope::Scopes,
     selection::CompiledTarget,
-    validate::{Finding, Surroundings},
+    validate::{Finding, Lookup},
 };
 
 use super::observer::{Objects, Observer, warning};
@@ -120,7 +120,7 @@ impl<'a> Job<'a> {
     }
 
     /// A warning on the profile's kinds.
-    pub fn warning_on_kinds(&self, message: impl Into<String>) -> Located {
+    pub fn warning_on_kinds(&self, message: impl Into<String>) -> Diagnostic {
         let is_single = self.profile.1.kinds().single().is_some();
         warning(
             self.profile.0,

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use kollect_shared::{
     api::Gvk,
-    manifest::{Declarations, Located},
+    manifest::{Declarations, Diagnostic},
     object::Object,
     owner::Owner,
     policy::Policy,
     row::{Column, Row},
-    validate::{Admitted, Severity, Surroundings},
+    validate::{Admitted, Lookup, Severity},
 };
 
 use super::{
@@ -37,7 +37,7 @@ impl<'a> Jobs<'a> {
             }
         }
         if profiles.is_empty() {
-            observer.finding(Located::in_file(
+            observer.finding(Diagnostic::in_file(
                 "",
                 0,
                 Severity::Warning,

@@ -1,16 +1,16 @@
 //! What a single collection reports while it runs.
 
 use kollect_shared::{
-    manifest::{Declared, Located},
+    manifest::{Declared, Diagnostic},
     validate::Finding,
 };
 
 /// Hears of a collection's progress and findings.
 pub trait Observer {
     /// Something is wrong, or is unlikely to be what the author meant.
-    fn finding(&mut self, finding: Located);
+    fn finding(&mut self, finding: Diagnostic);
     /// Something is worth knowing, but is no reason to fail even a strict run.
-    fn remark(&mut self, remark: Located);
+    fn remark(&mut self, remark: Diagnostic);
     /// Another object has been read.
     fn object_read(&mut self);
 }
@@ -39,6 +39,6 @@ impl Objects {
 }
 
 /// A warning on a field of a resource.
-pub(super) fn warning(about: &Declared, field: &str, message: impl Into<String>) -> Located {
+pub(super) fn warning(about: &Declared, field: &str, message: impl Into<String>) -> Diagnostic {
     about.manifest.locate(&Finding::warning(field, message))
 }

@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use kollect_e2e::{Cluster, scratch_dir};
-use kollect_shared::manifest::{self, Located};
+use kollect_shared::manifest::{self, Diagnostic};
 use serde_json::{Deserializer, Value};
 
 const HEAD: &str = "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: a\n";
@@ -27,7 +27,7 @@ fn by_kubectl(bytes: &[u8]) -> Result<Vec<Value>, String> {
     }
 }
 
-fn by_kollect(bytes: &[u8]) -> Result<Vec<Value>, Box<Located>> {
+fn by_kollect(bytes: &[u8]) -> Result<Vec<Value>, Box<Diagnostic>> {
     let mut read = Vec::new();
     manifest::read_from("file", bytes, |it| read.push(it.map(|manifest| manifest.value())))
         .unwrap();

@@ -2,24 +2,24 @@
 
 use crate::{
     api::{API_VERSION, GROUP, Kind, Reason},
-    manifest::{Located, Manifest},
+    manifest::{Diagnostic, Manifest},
     suggest::{closest, did_you_mean},
     syntax::Repeat,
     validate::{Finding, Severity},
 };
 
-/// What a manifest is to Kollect.
+/// Whether a manifest is a Kollect resource.
 pub(super) enum Identity {
     /// A resource of this kind.
     Resource(Kind),
     /// Meant as a resource, but no cluster would know its kind.
     Misnamed,
-    /// Something else.
+    /// An object of another group, or no object.
     Foreign,
 }
 
-/// Also reports what is wrong with its type, and the keys that it repeats.
-pub(super) fn identify(manifest: &Manifest, findings: &mut Vec<Located>) -> Identity {
+/// Classifies a manifest. It also reports what is wrong with its type, and the keys that it repeats.
+pub(super) fn identify(manifest: &Manifest, findings: &mut Vec<Diagnostic>) -> Identity {
     let [api_version, name] =
         ["apiVersion", "kind"].map(|key| manifest.text(&[key]).unwrap_or_default());
     let group = api_version.split('/').next().unwrap_or_default();
@@ -31,7 +31,8 @@ pub(super) fn identify(manifest: &Manifest, findings: &mut Vec<Located>) -> Iden
     // A second `kind` is a missing `---`, and what it hides may be ours.
     let repeats =
         manifest.document.repeats.iter().filter(|repeat| is_ours || &*repeat.key == "kind");
-    findings.extend(repeats.map(|it| manifest.remark(it.line, Severity::Warning, describe(it))));
+    findings
+        .extend(repeats.map(|it| manifest.diagnostic(it.line, Severity::Warning, describe(it))));
     if !is_ours {
         findings.extend(manifest.stray());
         return Identity::Foreign;

@@ -5,13 +5,13 @@ mod identify;
 use std::{collections::BTreeMap, path::PathBuf};
 
 use self::identify::{Identity, identify};
-use super::{Located, Manifest, Unreadable};
+use super::{Diagnostic, Manifest, Unreadable};
 use crate::{
     api::{Gvk, Kind, Reason, ScopeSpec},
     policy::Policy,
     profile::Kinds,
     scope::Scopes,
-    validate::{self, Admitted, Finding, Findings, Review, Severity, Surroundings},
+    validate::{self, Admitted, Finding, Findings, Lookup, Review, Severity},
 };
 
 /// The most that an API server takes in one request.
@@ -25,23 +25,23 @@ pub struct Declared {
     pub namespace: Option<String>,
     /// Its name.
     pub name: String,
-    /// What may run.
+    /// Its compiled form.
     pub admitted: Admitted,
-    /// Where it is written.
+    /// The manifest that declares it.
     pub manifest: Manifest,
 }
 
-/// The verdicts on some files.
+/// The Kollect resources of some files, with the results of validating them.
 pub struct Declarations {
     /// Every error and warning, by file and line.
-    pub findings: Vec<Located>,
+    pub findings: Vec<Diagnostic>,
     /// The admitted resources, by kind, namespace and name. Of two with one name the later counts.
     pub admitted: Vec<Declared>,
     /// How many Kollect resources the files hold, admitted or not.
     pub count: usize,
     policy: Policy,
     scopes: BTreeMap<Option<String>, BTreeMap<String, ScopeSpec>>,
-    /// What references can find, with a profile's kinds. A rejected resource is here too, so that
+    /// The resources that references can resolve to, with a profile's kinds. A rejected resource is here too, so that
     /// its faults are not echoed by everything that refers to it.
     known: BTreeMap<Key, Option<Kinds>>,
 }
@@ -101,7 +101,7 @@ impl Declarations {
         }
         // Scopes come first, because they bear on every other verdict.
         resources.sort_by_key(|((kind, ..), _)| !matches!(kind, Kind::Scope | Kind::ClusterScope));
-        let mut standing = BTreeMap::new();
+        let mut latest = BTreeMap::new();
         for (key, manifest) in resources {
             let Review { findings, admitted } = self.review(&key, &manifest);
             self.findings.extend(findings.iter().map(|finding| manifest.locate(finding)));
@@ -115,12 +115,16 @@ impl Declarations {
             }
             let later = format!("{}:{}", manifest.file, manifest.line());
             let declared = Declared { kind, namespace, name, admitted, manifest };
-            if let Some(Declared { manifest, .. }) = standing.insert(key, declared) {
+            if let Some(Declared { manifest, .. }) = latest.insert(key, declared) {
                 let message = format!("is replaced by the resource of the same name at {later}");
-                self.findings.push(manifest.remark(manifest.line(), Severity::Warning, message));
+                self.findings.push(manifest.diagnostic(
+                    manifest.line(),
+                    Severity::Warning,
+                    message,
+                ));
             }
         }
-        self.admitted = standing.into_values().collect();
+        self.admitted = latest.into_values().collect();
     }
 
     fn review(&self, (kind, namespace, _): &Key, manifest: &Manifest) -> Review {
@@ -135,14 +139,14 @@ impl Declarations {
                 admitted: None,
             };
         }
-        let (mut value, mut around_spec) = (manifest.value(), Findings::default());
-        validate::envelope(*kind, &value, &mut around_spec);
+        let (mut value, mut envelope_findings) = (manifest.value(), Findings::default());
+        validate::envelope(*kind, &value, &mut envelope_findings);
         if let Some(metadata) = value.get_mut("metadata").and_then(|it| it.as_object_mut()) {
             metadata.insert("namespace".into(), namespace.clone().into());
         }
         let Review { findings, admitted } = validate::review(*kind, &value, self);
-        let admitted = admitted.filter(|_| !around_spec.has_errors());
-        Review { findings: [around_spec.into_vec(), findings].concat(), admitted }
+        let admitted = admitted.filter(|_| !envelope_findings.has_errors());
+        Review { findings: [envelope_findings.into_vec(), findings].concat(), admitted }
     }
 }
 
@@ -154,7 +158,7 @@ fn key(kind: Kind, manifest: &Manifest, default_namespace: &str) -> Key {
     (kind, namespace.map(Into::into), field("name").map_or_else(generated, Into::into))
 }
 
-impl Surroundings for Declarations {
+impl Lookup for Declarations {
     fn policy(&self) -> &Policy {
         &self.policy
     }

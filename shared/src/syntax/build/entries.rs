@@ -105,7 +105,7 @@ impl Entries {
 fn key_of(node: &Node) -> Result<Arc<str>, ReadError> {
     match &node.data {
         Data::Text(text) => Ok(text.clone()),
-        Data::Flag(flag) => Ok(flag.to_string().into()),
+        Data::Bool(flag) => Ok(flag.to_string().into()),
         Data::Number(number) => Ok(number.to_string().into()),
         Data::Null => Err(ReadError::at(node.line, "a key is empty or null; quote it")),
         Data::List(_) | Data::Map(_) => Err(ReadError::at(

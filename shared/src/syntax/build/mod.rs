@@ -10,9 +10,10 @@ use super::{
     node::{Data, Node},
 };
 
-/// The size of a review, and well above the 3 MiB that an API server takes.
+/// The largest document: the size of an AdmissionReview, and well above the 3 MiB that an API server takes.
 pub(super) const MAX_BYTES: usize = 8 << 20;
-/// A value takes up to a hundred times its text, so bytes alone would not bound memory.
+/// The most keys and values of a document. A value takes up to a hundred times its text, so bytes
+/// alone would not bound memory.
 const MAX_VALUES: usize = 500_000;
 const MAX_DEPTH: usize = 128;
 
@@ -139,14 +140,14 @@ impl<'a> Builder<'a> {
             return Err(ReadError::at(line, "this object has more than 500,000 keys and values"));
         }
         match &mut self.open[..] {
-            [] => self.hand_on(node, size, None),
+            [] => self.finish_document(node, size, None),
             [
                 Open { contents: Contents::Map(root), .. },
                 Open { contents: Contents::Items(_), .. },
             ] if let item_type = list::item_type(|key| root.get(key))
                 && (item_type.is_some() || !list::is_untyped(&node)) =>
             {
-                self.hand_on(node, size, item_type.as_ref());
+                self.finish_document(node, size, item_type.as_ref());
             }
             [.., parent] => {
                 for total in [&mut parent.size, &mut self.held] {
@@ -163,7 +164,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn hand_on(&mut self, node: Node, size: Size, item_type: Option<&list::ItemType>) {
+    fn finish_document(&mut self, node: Node, size: Size, item_type: Option<&list::ItemType>) {
         let mut repeats = std::mem::take(&mut self.repeats);
         if self.lists == Lists::Keep {
             return (self.emit)(Document { root: node, size, repeats });

@@ -15,7 +15,7 @@ fn admit(spec: &str) -> Arc<CompiledProfile> {
 /// A cluster with one profile, and one scope that allows these kinds.
 struct WithProfile(Policy, Kinds, Vec<Gvk>);
 
-impl Surroundings for WithProfile {
+impl Lookup for WithProfile {
     fn policy(&self) -> &Policy {
         &self.0
     }

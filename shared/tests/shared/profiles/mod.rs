@@ -26,14 +26,14 @@ use kollect_shared::{
     policy::Policy,
     profile::{CompiledProfile, Extraction},
     scope::Scopes,
-    validate::{self, Admitted, Review, Surroundings},
+    validate::{self, Admitted, Lookup, Review},
 };
 use serde_json::{Value, json};
 
 /// A cluster whose one scope grants whole Secrets, and some `keepKeys`.
 struct Cluster<'a>(&'a Policy);
 
-impl Surroundings for Cluster<'_> {
+impl Lookup for Cluster<'_> {
     fn policy(&self) -> &Policy {
         self.0
     }

@@ -29,7 +29,7 @@ fn each_key_needs_a_grant() {
     let grants = [&[][..], &["pageToken"], &["PAGETOKEN", "password"], &["*"]];
     let both = profile(&["pageToken", "password"]);
     assert_eq!(grants.map(|it| both.is_granted_by(&scopes(it))), [false, false, true, true]);
-    assert_eq!([both.needs_grant(), profile(&[]).needs_grant()], [true, false]);
+    assert!(profile(&[]).is_granted_by(&Scopes::default()));
 }
 
 #[test]

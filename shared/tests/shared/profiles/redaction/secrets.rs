@@ -74,16 +74,3 @@ fn ordinary_labels_and_annotations_stay() {
         assert_eq!(seen_in_secret("example.com/note", value), value);
     }
 }
-
-#[test]
-fn the_values_are_needed_only_where_the_metadata_repeats_them() {
-    let repeats = |value| {
-        Object::parse(&secret("labels", "a", value).to_string()).unwrap().metadata_repeats_data()
-    };
-    assert_eq!(["4711", "team-a"].map(repeats), [true, false]);
-    let reads = |path| {
-        profile_for(&secret("labels", "a", ""), reading(&[path]), &Policy::default())
-            .reads_secret_values()
-    };
-    assert_eq!(["helm:release.status", "$.data"].map(reads), [true, false]);
-}

@@ -1,6 +1,6 @@
-//! What `check` and `export` have in common on the command line.
+//! The flags and exit codes that `check` and `export` share.
 
-use super::Located;
+use super::Diagnostic;
 use crate::validate::{FALLBACK_NAMESPACE, Severity};
 
 /// The exit code for a rejected resource, or a file that is not valid YAML.
@@ -8,9 +8,9 @@ pub const REJECTED: u8 = 1;
 /// The exit code for input that cannot be read. clap gives it to bad usage too.
 pub const NO_VERDICT: u8 = 2;
 
-/// How files are judged.
+/// The flags for validating files.
 #[derive(Debug, clap::Args)]
-pub struct Judging {
+pub struct ReviewArgs {
     /// Treat warnings as errors
     #[arg(long, env = "KOLLECT_STRICT")]
     strict: bool,
@@ -20,11 +20,19 @@ pub struct Judging {
     pub default_namespace: String,
 }
 
-impl Judging {
+impl ReviewArgs {
     /// Under `--strict`, makes a warning an error.
-    pub fn sharpen(&self, finding: &mut Located) {
+    pub fn apply_strict(&self, finding: &mut Diagnostic) {
         if self.strict {
             finding.severity = Severity::Error;
         }
     }
+
+    /// Another name for [`Self::apply_strict`].
+    pub fn sharpen(&self, finding: &mut Diagnostic) {
+        self.apply_strict(finding);
+    }
 }
+
+/// Another name for [`ReviewArgs`].
+pub type Judging = ReviewArgs;

@@ -4,9 +4,12 @@ use serde::Serialize;
 
 use crate::validate::Severity;
 
-/// A finding with its place. What does not apply is empty, or zero.
+/// Another name for [`Diagnostic`].
+pub type Located = Diagnostic;
+
+/// A finding with its file and line. A field that does not apply is empty, or zero.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Located {
+pub struct Diagnostic {
     /// The file.
     pub file: String,
     /// The line, counted from one.
@@ -23,7 +26,7 @@ pub struct Located {
     pub message: String,
 }
 
-impl Located {
+impl Diagnostic {
     /// A finding that concerns no resource in particular.
     pub fn in_file(
         file: &str,
@@ -49,7 +52,7 @@ impl Located {
 }
 
 /// One line, whatever the file holds: no name can steer a terminal or start a line of its own.
-impl fmt::Display for Located {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = match self.line {
             0 => String::new(),
