@@ -8,7 +8,11 @@ use std::{
 };
 
 use kollect_shared::{api::Gvk, object::Object};
-use kube::core::discovery::v2::APIGroupDiscovery;
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, GroupVersionKind},
+    core::discovery::v2::APIGroupDiscovery,
+};
 use tokio::{
     sync::{Notify, mpsc, watch},
     time::{sleep, timeout},
@@ -95,9 +99,9 @@ pub struct Discovered {
     pub unwatchable: BTreeMap<GroupKind, &'static str>,
     /// The groups whose own server does not answer.
     pub failed_groups: BTreeSet<String>,
-    /// The groups with a CRD that discovery does not list. An API server that has just started
-    /// leaves some out, so their absence proves nothing.
-    pub incomplete_groups: BTreeSet<String>,
+    /// The kinds that have a CRD, and that discovery does not list. They may still have objects:
+    /// an API server that has just started leaves some out, and a CRD may serve no version.
+    pub unlisted: BTreeSet<GroupKind>,
     /// Why all this may be out of date.
     pub fault: Option<Fault>,
     /// Every resource, by the name that its CRD would have.
@@ -130,10 +134,28 @@ impl Discovered {
         Self { kinds: kinds.collect(), ..Self::default() }
     }
 
-    fn compare_with(&mut self, definitions: &BTreeSet<String>) {
-        let unlisted = definitions.difference(&self.resources);
-        self.incomplete_groups =
-            unlisted.filter_map(|name| Some(name.split_once('.')?.1.to_owned())).collect();
+    /// Finds the kinds of those CRDs that discovery does not list.
+    async fn compare_with(
+        &mut self,
+        server: &ApiServer,
+        definitions: &BTreeSet<String>,
+    ) -> Result<(), Fault> {
+        let gvk = GroupVersionKind::gvk("apiextensions.k8s.io", "v1", "CustomResourceDefinition");
+        let api =
+            Api::<DynamicObject>::all_with(server.client.clone(), &ApiResource::from_gvk(&gvk));
+        for name in definitions.difference(&self.resources) {
+            let definition = server
+                .call_if_found(api.get(name))
+                .await
+                .map_err(|it| it.of("cannot read a CRD"))?;
+            // A CRD whose names were never accepted has no objects.
+            self.unlisted.extend(definition.and_then(|DynamicObject { data, .. }| {
+                let kind =
+                    data["status"]["acceptedNames"]["kind"].as_str().filter(|it| !it.is_empty())?;
+                Some(GroupKind { group: data["spec"]["group"].as_str()?.into(), kind: kind.into() })
+            }));
+        }
+        Ok(())
     }
 }
 
@@ -215,14 +237,18 @@ impl Discovery {
                 None => Err(fault),
             });
             if let Ok(found) = &mut answer {
-                match &*definitions.borrow() {
-                    Some(Ok(names)) => found.compare_with(names),
-                    Some(Err(fault)) => _ = found.fault.get_or_insert_with(|| fault.clone()),
-                    None => found.fault = Some(Fault::transient("the CRDs are not listed yet")),
-                }
+                let names = definitions.borrow().clone();
+                let compared = match names
+                    .unwrap_or(Err(Fault::transient("the CRDs are not listed yet")))
+                {
+                    Ok(names) if found.fault.is_none() => found.compare_with(server, &names).await,
+                    other => other.map(drop),
+                };
+                found.fault = found.fault.take().or(compared.err());
                 known = Some(found.clone());
             }
-            let is_incomplete = known.as_ref().is_some_and(|it| !it.incomplete_groups.is_empty());
+            let is_incomplete =
+                known.as_ref().is_some_and(|it| !it.unlisted.is_empty() || it.fault.is_some());
             publish(&self.latest, Some(answer));
             tokio::select! {
                 () = sleep(if is_incomplete { pause.min(WHILE_FAILING) } else { pause }) => continue,
@@ -274,8 +300,8 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn a_kind_that_discovery_lacks_is_absent_only_if_its_group_answers_and_has_no_such_crd() {
+    #[tokio::test]
+    async fn a_kind_that_discovery_lacks_is_absent_only_if_its_group_answers_and_has_no_such_crd() {
         let resource = |kind: &str, verbs: &[&str]| json!({"resource": format!("{}s", kind.to_lowercase()), "responseKind": {"kind": kind}, "verbs": verbs});
         let widget = resource("Widget", &["list", "watch"]);
         let groups = json!([
@@ -287,12 +313,24 @@ mod tests {
         ]);
         let groups: Vec<APIGroupDiscovery> = serde_json::from_value(groups).unwrap();
         let mut found: Discovered = groups.into_iter().collect();
-        found.compare_with(&["widgets.a.io".into(), "gadgets.late.io".into()].into());
+        let server = crate::cluster::fake::server(|request| {
+            let kind = if request.uri().path().ends_with("gadgets.a.io") { "Gadget" } else { "" };
+            let status = json!({"acceptedNames": {"kind": kind}});
+            crate::cluster::fake::reply(
+                200,
+                json!({"metadata": {}, "spec": {"group": "a.io"}, "status": status}),
+            )
+        });
+        let definitions = ["widgets.a.io", "gadgets.a.io", "refused.a.io"].map(String::from);
+        found.compare_with(&server, &definitions.into()).await.unwrap();
 
         let served: Vec<_> = found.kinds.values().flatten().map(|it| it.gvk.to_string()).collect();
         assert_eq!(served, ["a.io/v2/Widget", "a.io/v1/Widget"]);
         assert_eq!(Vec::from_iter(found.unwatchable.into_values()), ["watch"]);
         assert_eq!(found.failed_groups, ["down.io".into()].into());
-        assert_eq!(found.incomplete_groups, ["late.io".into()].into());
+        assert_eq!(
+            Vec::from_iter(found.unlisted.iter().map(GroupKind::to_string)),
+            ["Gadget.a.io"]
+        );
     }
 }

@@ -1,7 +1,5 @@
 //! Which of the served kinds a profile means.
 
-use std::collections::BTreeSet;
-
 use kollect_shared::{
     api::{Gvk, Reason},
     profile::Kinds,
@@ -9,7 +7,7 @@ use kollect_shared::{
 
 use crate::{
     cluster::{Discovered, GroupKind, Served},
-    rows,
+    rows::KindSet,
     runtime::{Fault, some_of},
 };
 
@@ -21,9 +19,9 @@ pub struct ResolvedKinds {
     /// Those that the profile names and the cluster does not serve.
     pub absent: Vec<String>,
     /// Those that are not served, and yet may have objects.
-    pub uncertain: rows::Kinds,
+    pub uncertain: KindSet,
     /// The kinds whose absence from discovery would prove nothing.
-    pub doubtful: rows::Kinds,
+    pub doubtful: KindSet,
     /// The groups in which the profile may have kinds, and whose discovery fails.
     pub failed_groups: Vec<String>,
     /// Why the profile can collect nothing at all.
@@ -46,14 +44,14 @@ impl ResolvedKinds {
             }
             None => found.kinds.iter().filter_map(select).collect(),
         };
-        let of_concern = |groups: &BTreeSet<String>| -> Vec<_> {
-            groups.iter().filter(|group| kinds.may_select_group(group)).cloned().collect()
+        let failed = found.failed_groups.iter().filter(|group| kinds.may_select_group(group));
+        let mut resolved = Self { failed_groups: failed.cloned().collect(), ..Self::default() };
+        let unlisted = found.unlisted.iter().filter(|it| kinds.may_select(&it.group, &it.kind));
+        let doubtful = KindSet {
+            all: found.fault.is_some(),
+            groups: resolved.failed_groups.iter().cloned().collect(),
+            named: unlisted.cloned().collect(),
         };
-        let mut resolved =
-            Self { failed_groups: of_concern(&found.failed_groups), ..Self::default() };
-        let mut doubtful = rows::Kinds { all: found.fault.is_some(), ..rows::Kinds::default() };
-        doubtful.groups.extend(of_concern(&found.incomplete_groups));
-        doubtful.groups.extend(resolved.failed_groups.iter().cloned());
 
         let is_served = |key: &GroupKind| served.iter().any(|it| GroupKind::from(&it.gvk) == *key);
         for pattern in kinds.named() {
@@ -68,8 +66,9 @@ impl ResolvedKinds {
             }
         }
         if kinds.has_wildcard() {
-            resolved.uncertain =
-                rows::Kinds { named: resolved.uncertain.named, ..doubtful.clone() };
+            (resolved.uncertain.all, resolved.uncertain.groups) =
+                (doubtful.all, doubtful.groups.clone());
+            resolved.uncertain.named.extend(doubtful.named.iter().cloned());
             resolved.outdated = found.fault.clone();
         } else if served.is_empty() {
             resolved.fault = Some(resolved.nothing_served(kinds.single(), found));

@@ -49,9 +49,9 @@ pub fn kind_of(owner: &Owner) -> GroupKind {
 
 /// The controller of each of some objects.
 #[derive(Default)]
-pub struct Controllers(HashMap<Box<str>, Option<Box<Owner>>>);
+pub struct ControllerMap(HashMap<Box<str>, Option<Box<Owner>>>);
 
-impl Controllers {
+impl ControllerMap {
     /// Notes an object. Says whether that has changed the end of any chain through it.
     pub fn insert(&mut self, object: &Object) -> bool {
         let controller = object.controller().map(Box::new);
@@ -95,7 +95,7 @@ mod tests {
             json!({"metadata": {"namespace": namespace, "uid": uid, "ownerReferences": references}})
                 .to_string()
         };
-        let mut controllers = Controllers::default();
+        let mut controllers = ControllerMap::default();
         for (namespace, uid, controller) in [
             ("a", "set", "deployment"),
             ("a", "deployment", "release"),

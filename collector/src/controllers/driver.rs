@@ -9,7 +9,7 @@ use tracing::{Instrument, debug_span};
 
 use super::{
     outcome::Outcome,
-    status::{AnyStatus, StatusWrites, Writer, Written},
+    status::{AnyStatus, StatusWriter, StatusWrites, Written},
 };
 use crate::{
     cluster::Events,
@@ -87,7 +87,7 @@ impl Driver {
     async fn drive<R: Reconciler>(&self, first: &Resource, parts: R::Parts) {
         let mut status: R::Status = first.stored_status();
         let mut reconciler = R::new(parts, first, &status);
-        let (mut writer, mut pace) = (Writer::new(status.clone()), Pace::new());
+        let (mut writer, mut pace) = (StatusWriter::new(status.clone()), Pace::new());
         loop {
             let mut view = View::of(&self.store);
             let Some(resource) = view.get(&first.key).filter(|it| it.uid() == first.uid()) else {

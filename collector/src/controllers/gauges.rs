@@ -36,7 +36,7 @@ pub struct Gauges {
     /// Whether this replica runs them.
     pub leader: Gauge,
     /// The targets' rows.
-    pub rows: Arc<Registry<Key, TargetRows>>,
+    pub rows: Arc<Registry<(Key, String), TargetRows>>,
     /// The workers' backlogs.
     pub workers: Arc<Workers>,
     /// The sinks' breakers.
@@ -72,8 +72,8 @@ impl Gauges {
             .keys()
             .filter_map(running)
             .for_each(|resource| values.add_readiness(resource));
-        for (key, rows) in self.rows.live() {
-            let Some(target) = running(&key) else { continue };
+        for ((key, uid), rows) in self.rows.live() {
+            let Some(target) = running(&key).filter(|it| it.uid() == uid) else { continue };
             let kinds = rows.subscribe().borrow().kinds.clone();
             kinds.values().for_each(|rows| values.add_rows(target, rows));
         }

@@ -134,7 +134,7 @@ pub(super) enum Written {
 }
 
 /// Keeps one resource's stored status equal to a wanted one.
-pub(super) struct Writer<S> {
+pub(super) struct StatusWriter<S> {
     stored: S,
     /// Whether the last write failed, and so may or may not have landed.
     in_doubt: bool,
@@ -145,7 +145,7 @@ pub(super) struct Writer<S> {
     backoff: Backoff,
 }
 
-impl<S: AnyStatus> Writer<S> {
+impl<S: AnyStatus> StatusWriter<S> {
     pub fn new(stored: S) -> Self {
         Self {
             stored,

@@ -71,6 +71,8 @@ pub struct WorkerStatus {
     pub left_behind: Option<String>,
     /// Why the sink may hold more than the current rows, or has to wait for them.
     pub unknown: Option<&'static str>,
+    /// Whether it keeps rows of a kind or an object that cannot be read now.
+    pub keeps_unreadable: bool,
     /// Whether the sink is not written, because it cannot keep rows that are unknown.
     pub is_postponed: bool,
     /// The number of rows that wait.

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::assignment::Assignment;
 use crate::{
-    rows::{Gaps, InventoryRows, Unknown},
+    rows::{Gaps, InventoryRows, Snapshot, Unknown},
     runtime::Wakes,
 };
 
@@ -102,6 +102,21 @@ impl UnknownRows {
         consequence
     }
 
+    /// Starts again if rows that were exported have become unknown, as when their target is created
+    /// anew. The sink then holds more than was exported. Says whether that is so.
+    pub fn reopen_if_lost(&mut self, exported: &Snapshot, now: &InventoryRows) -> bool {
+        let mut is_lost = false;
+        if !now.gaps.is_empty() {
+            exported.diff(&now.rows, |id, had_it| {
+                is_lost = is_lost || had_it && now.rows.get(id).is_none() && now.gaps.hides(id);
+            });
+        }
+        if is_lost {
+            *self = Self { others_may_leave: self.others_may_leave, ..Self::new() };
+        }
+        is_lost
+    }
+
     /// The sink is another one now, and may hold anything.
     pub fn forget_sink(&mut self) {
         *self = Self::new();
@@ -133,6 +148,11 @@ impl UnknownRows {
     /// Whether the sink is known to hold no rows of targets that the inventory does not have.
     pub fn holds_no_others(&self) -> bool {
         self.extra == Extra::None
+    }
+
+    /// Whether the sink keeps rows of a kind or an object that cannot be read now.
+    pub fn keeps_unreadable(&self) -> bool {
+        self.extra == Extra::Kept && !self.gaps.targets.is_empty()
     }
 
     /// Why the sink may hold more than the current rows.

@@ -14,5 +14,5 @@ pub use self::{
     table::{ObjectKey, Table},
     tally::Tally,
     target::{Cause, KindRows, KindWriter, TargetRows, TargetWriter},
-    unknown::{Gaps, Kinds, Undecided, Unknown},
+    unknown::{Gaps, KindSet, Undecided, Unknown},
 };

@@ -17,11 +17,11 @@ use tokio::{sync::watch, time::Instant};
 use super::{
     table::Table,
     tally::Tally,
-    unknown::{Kinds, TargetGaps, Undecided, UnknownKinds},
+    unknown::{KindSet, TargetGaps, Undecided, UnknownKinds},
 };
 use crate::{cluster::GroupKind, runtime::Fault};
 
-/// The rows of the target with one name. They outlast a target that is deleted and created again.
+/// The rows of one target, which its reconciler, its evaluators and its inventories share.
 pub struct TargetRows(watch::Sender<Published>);
 
 impl Default for TargetRows {
@@ -50,6 +50,7 @@ impl TargetRows {
         self.0.send_if_modified(|published| {
             published.writer = writer.token;
             published.kind_writers.clear();
+            published.live.clear();
             false
         });
         writer
@@ -68,11 +69,13 @@ pub struct Published {
     /// The latest changes, oldest first.
     pub causes: VecDeque<Cause>,
     /// The kinds that the target has or may have. `None` until its profile has been resolved.
-    wanted: Option<Kinds>,
+    wanted: Option<KindSet>,
     scopes: Scopes,
     unknown: Option<Arc<UnknownKinds>>,
     writer: u64,
     kind_writers: BTreeMap<GroupKind, u64>,
+    /// The kinds whose rows come from their present writer, and so are being kept current.
+    live: BTreeSet<GroupKind>,
 }
 
 impl Published {
@@ -98,11 +101,11 @@ impl Published {
             .wanted
             .clone()
             .filter(|wanted| wanted.named.is_empty() || wanted.named.iter().any(has_rows));
-        let mut possible = confirmed.unwrap_or(Kinds { all: true, ..Kinds::default() });
-        self.kinds.retain(|kind, _| possible.contains(kind));
+        self.kinds.retain(|kind, _| confirmed.as_ref().is_none_or(|it| it.named.contains(kind)));
+        let mut possible = confirmed.unwrap_or(KindSet { all: true, ..KindSet::default() });
         possible.named.retain(|kind| !self.kinds.contains_key(kind));
         let known: BTreeSet<_> = self.kinds.keys().cloned().collect();
-        self.unknown = (possible != Kinds::default())
+        self.unknown = (possible != KindSet::default())
             .then(|| Arc::new(UnknownKinds { known, possible, scopes: self.scopes.clone() }));
     }
 }
@@ -148,11 +151,12 @@ impl TargetWriter {
     }
 
     /// Says which kinds the target has, or may have. The rows of any other leave.
-    pub fn set_kinds(&self, wanted: Kinds) {
+    pub fn set_kinds(&self, wanted: KindSet) {
         self.modify(|published| {
             let differs = published.wanted.as_ref() != Some(&wanted);
             if differs {
-                published.kind_writers.retain(|kind, _| wanted.contains(kind));
+                published.kind_writers.retain(|kind, _| wanted.named.contains(kind));
+                published.live.retain(|kind| wanted.named.contains(kind));
                 published.wanted = Some(wanted);
                 published.settle();
             }
@@ -186,6 +190,7 @@ impl TargetWriter {
         let token = fastrand::u64(..);
         self.modify(|published| {
             published.kind_writers.insert(kind.clone(), token);
+            published.live.remove(kind);
             false
         });
         KindWriter { rows: self.rows.clone(), kind: kind.clone(), token }
@@ -195,6 +200,7 @@ impl TargetWriter {
     pub fn freeze(&self, which: impl Fn(&GroupKind) -> bool) {
         self.modify(|published| {
             for (kind, _) in published.kind_writers.extract_if(.., |kind, _| which(kind)) {
+                published.live.remove(&kind);
                 let tally = published.kinds.get_mut(&kind).and_then(|rows| rows.tally.as_mut());
                 if let Some(tally) = tally {
                     let sums = tally.lock().clone();
@@ -205,11 +211,11 @@ impl TargetWriter {
         });
     }
 
-    /// Of the kinds that are frozen, keeps only the rows whose kind and namespace pass.
+    /// Of the kinds that no evaluator keeps current, keeps only the rows whose kind and namespace pass.
     pub fn confine(&self, allows: impl Fn(&Gvk, &str) -> bool) {
-        self.modify(|Published { kinds, kind_writers, .. }| {
+        self.modify(|Published { kinds, live, .. }| {
             let mut removed = false;
-            for (_, rows) in kinds.iter_mut().filter(|(kind, _)| !kind_writers.contains_key(kind)) {
+            for (_, rows) in kinds.iter_mut().filter(|(kind, _)| !live.contains(kind)) {
                 let KindRows { origin, table, undecided, tally, .. } = rows;
                 if table.retain_namespaces(|namespace| allows(&origin.gvk, namespace)) {
                     (*tally, removed) = (None, true);
@@ -232,9 +238,15 @@ impl TargetWriter {
         (!published.is_unknown()).then(|| counts.sum())
     }
 
-    /// Whether rows of this kind are held.
-    pub fn has_rows(&self, kind: &GroupKind) -> bool {
-        self.rows.0.borrow().kinds.get(kind).is_some_and(|rows| !rows.table.is_empty())
+    /// The kinds of which it holds rows.
+    pub fn kinds_with_rows(&self) -> BTreeSet<GroupKind> {
+        let published = self.rows.0.borrow();
+        published
+            .kinds
+            .iter()
+            .filter(|(_, rows)| !rows.table.is_empty())
+            .map(|(kind, _)| kind.clone())
+            .collect()
     }
 }
 
@@ -257,6 +269,9 @@ impl KindWriter {
         self.rows.0.send_if_modified(|published| {
             if published.kind_writers.get(&self.kind) != Some(&self.token) {
                 return false;
+            }
+            if !published.live.contains(&self.kind) {
+                published.live.insert(self.kind.clone());
             }
             match published.kinds.get_mut(&self.kind) {
                 Some(old) => *old = rows,
@@ -284,8 +299,11 @@ mod tests {
         Gvk::of(if kind == "Widget" { "example.com/v1" } else { "v1" }, kind)
     }
 
-    fn named(kinds: &[&str]) -> Kinds {
-        Kinds { named: kinds.iter().map(|kind| (&gvk(kind)).into()).collect(), ..Kinds::default() }
+    fn named(kinds: &[&str]) -> KindSet {
+        KindSet {
+            named: kinds.iter().map(|kind| (&gvk(kind)).into()).collect(),
+            ..KindSet::default()
+        }
     }
 
     fn load(writer: &TargetWriter, kind: &str) {
@@ -316,9 +334,9 @@ mod tests {
         );
         load(&writer, "Pod");
         assert_eq!(state(&rows), ["Pod", "Service"]);
-        writer.set_kinds(Kinds { groups: ["example.com".into()].into(), ..named(&["Pod"]) });
+        writer.set_kinds(KindSet { groups: ["example.com".into()].into(), ..named(&["Pod"]) });
         assert_eq!(state(&rows), ["Pod", "Widget"]);
-        writer.set_kinds(Kinds::default());
+        writer.set_kinds(KindSet::default());
         assert_eq!((state(&rows), writer.count()), (["", ""].map(String::from), Some(0)));
     }
 
@@ -350,7 +368,7 @@ mod tests {
         let new = rows.writer();
         let frozen = new.kind_writer(&pods);
         new.freeze(|_| true);
-        old.set_kinds(Kinds::default());
+        old.set_kinds(KindSet::default());
         [replaced, frozen].iter().for_each(|writer| writer.publish(KindRows::default(), []));
         assert!(rows.0.borrow().is_unknown());
     }

@@ -50,14 +50,14 @@ pub struct UnknownKinds {
     /// The kinds whose rows are known, whatever the other fields say.
     pub known: BTreeSet<GroupKind>,
     /// Which of the others the target may have.
-    pub possible: Kinds,
+    pub possible: KindSet,
     /// Rows outside these scopes must leave, known or not.
     pub scopes: Scopes,
 }
 
 /// A set of kinds.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Kinds {
+pub struct KindSet {
     /// Whether it holds every kind.
     pub all: bool,
     /// It holds every kind of these groups.
@@ -66,7 +66,7 @@ pub struct Kinds {
     pub named: BTreeSet<GroupKind>,
 }
 
-impl Kinds {
+impl KindSet {
     /// Whether it holds this kind.
     pub fn contains(&self, kind: &GroupKind) -> bool {
         self.all || self.groups.contains(&kind.group) || self.named.contains(kind)
@@ -90,7 +90,9 @@ impl TargetGaps {
         let kind = GroupKind::from(&id.origin.gvk);
         let is_unknown = |UnknownKinds { known, possible, scopes }: &UnknownKinds| {
             let in_scope = id.namespace.is_empty() || scopes.allows_namespace(&id.namespace);
-            !known.contains(&kind) && possible.contains(&kind) && in_scope
+            // Some sinks do not store the version, without which a scope cannot be asked.
+            let is_allowed = id.origin.gvk.version.is_empty() || scopes.allows_gvk(&id.origin.gvk);
+            !known.contains(&kind) && possible.contains(&kind) && in_scope && is_allowed
         };
         let has_object =
             |objects: &Undecided| objects.contains_key(&ObjectKey::new(&id.namespace, &id.name));
@@ -119,12 +121,16 @@ impl Gaps {
         if self.is_empty() {
             return Unknown::default();
         }
-        let Self { targets, all_targets_but } = self.clone();
+        let gaps = self.clone();
         Unknown::matching(move |id| {
-            let name = &id.origin.target_name;
-            all_targets_but.as_ref().is_some_and(|seen| !seen.contains(name))
-                || targets.get(name).is_some_and(|gaps| gaps.contains(id))
+            let is_unseen = |seen: &Arc<BTreeSet<_>>| !seen.contains(&id.origin.target_name);
+            gaps.all_targets_but.as_ref().is_some_and(is_unseen) || gaps.hides(id)
         })
+    }
+
+    /// Whether a row is in one of the targets' gaps.
+    pub fn hides(&self, id: &RowId) -> bool {
+        self.targets.get(&id.origin.target_name).is_some_and(|gaps| gaps.contains(id))
     }
 
     /// The objects that are undecided here, and no longer in `newer`.

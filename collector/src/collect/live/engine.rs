@@ -201,7 +201,7 @@ impl Engine {
         }
         for id in affected {
             let Some(evaluator) = all.get_mut(&id) else { continue };
-            evaluator.set_access(self.watchers.access(&evaluator.plan.namespaces), &self.cache);
+            evaluator.set_access(self.watchers.access(&evaluator.plan), &self.cache);
             active.insert(id);
         }
     }

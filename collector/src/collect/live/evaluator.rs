@@ -298,6 +298,9 @@ impl Evaluator {
             chain = self.dependants.resolve(key, &first, self.loading_since.is_none(), owners);
             if chain.is_none() {
                 let (key, id) = (key.clone(), id());
+                if self.dependants.fault.is_some() {
+                    self.has_changes |= self.undecided.insert(key.clone(), id.clone()).is_none();
+                }
                 self.dependants.wait(&key, Waiting { id, first, packed: arrival.pack(cache) });
                 return false;
             }

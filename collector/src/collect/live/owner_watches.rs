@@ -14,7 +14,7 @@ use crate::{
         Discovery, GroupKind, Served,
         watcher::{self, Content, Event, Failure, Query},
     },
-    collect::owners::{self, Controllers, Lookup, Top},
+    collect::owners::{self, ControllerMap, Lookup, Top},
     runtime::{Fault, Registry},
 };
 
@@ -24,7 +24,7 @@ pub(super) struct Pending(pub Option<Fault>);
 #[derive(Default)]
 struct Known {
     /// `None` until the kind has been listed.
-    controllers: Option<Controllers>,
+    controllers: Option<ControllerMap>,
     failure: Option<Failure>,
     /// Grows whenever the end of a chain may have moved.
     changes: u64,
@@ -62,24 +62,24 @@ impl OwnerIndexes {
 async fn follow(cluster: Cluster, query: Query, known: Arc<Mutex<Known>>) {
     let (out, mut events) = mpsc::channel(16);
     let _watcher = watcher::spawn(&cluster.server, query, out, |event| event);
-    let mut listed = Controllers::default();
+    let mut listed = ControllerMap::default();
     while let Some(event) = events.recv().await {
         if let Event::Batch(batch) = &event {
             batch.iter().flat_map(Object::parse).for_each(|object| _ = listed.insert(&object));
             continue;
         }
         let Known { controllers, failure, changes } = &mut *known.lock();
-        let mut edit = |json: &str, edit: fn(&mut Controllers, &Object) -> bool| {
+        let mut edit = |json: &str, edit: fn(&mut ControllerMap, &Object) -> bool| {
             controllers
                 .as_mut()
                 .zip(Object::parse(json).ok())
                 .is_some_and(|(all, it)| edit(all, &it))
         };
         let has_changed = match event {
-            Event::Applied(json) => edit(&json, Controllers::insert),
-            Event::Deleted(json) => edit(&json, Controllers::remove),
+            Event::Applied(json) => edit(&json, ControllerMap::insert),
+            Event::Deleted(json) => edit(&json, ControllerMap::remove),
             Event::Listing | Event::Batch(_) => {
-                listed = Controllers::default();
+                listed = ControllerMap::default();
                 false
             }
             Event::Listed => {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::plan::{KindStatus, Plan};
 use crate::{collect::pipeline::PolicyId, rows::ObjectKey};
 
-struct Failure {
+struct PolicyFailure {
     policies: Vec<PolicyId>,
     message: String,
 }
@@ -18,7 +18,7 @@ pub(super) struct Policies {
     /// The policy of each rule.
     ids: Vec<Option<PolicyId>>,
     succeeded: BTreeSet<PolicyId>,
-    failures: BTreeMap<ObjectKey, Failure>,
+    failures: BTreeMap<ObjectKey, PolicyFailure>,
     /// On how many objects each policy fails.
     counts: BTreeMap<PolicyId, usize>,
     has_new_success: bool,
@@ -43,7 +43,7 @@ impl Policies {
                 Err(cause) => {
                     *self.counts.entry(id.clone()).or_default() += 1;
                     let message = format!("spec.resourceRules[{rule}].matchPolicy: {cause}");
-                    let failure = Failure { policies: Vec::new(), message };
+                    let failure = PolicyFailure { policies: Vec::new(), message };
                     self.failures.entry(key.clone()).or_insert(failure).policies.push(id.clone());
                 }
             }

@@ -19,7 +19,7 @@ use crate::{
     },
     collect::Pipeline,
     resources::{Namespace, State},
-    rows::{InventoryRows, Kinds, TargetRows, TargetWriter},
+    rows::{InventoryRows, KindSet, TargetRows, TargetWriter},
     runtime::Wakes,
 };
 
@@ -42,7 +42,7 @@ impl Target {
     fn new() -> Self {
         let rows = Arc::<TargetRows>::default();
         let writer = rows.writer();
-        writer.set_kinds(Kinds { named: [pods()].into(), ..Kinds::default() });
+        writer.set_kinds(KindSet { named: [pods()].into(), ..KindSet::default() });
         Self { id: fastrand::u64(..), rows, writer, status: watch::Sender::default(), plan: None }
     }
 

@@ -18,7 +18,6 @@ use crate::{
         watcher::{self, Event, Failure, Verb},
     },
     collect::filter::Filter,
-    resources::Namespaces,
     rows::ObjectKey,
 };
 
@@ -182,13 +181,15 @@ impl Watchers {
         if self.watches.contains_key(namespace) { namespace } else { EVERYWHERE }
     }
 
-    pub fn access(&self, namespaces: &Namespaces) -> Access {
+    pub fn access(&self, Plan { namespaces, tries_each_namespace, .. }: &Plan) -> Access {
         let mut access = Access::default();
-        // A single cluster-wide watcher says the same of every namespace.
-        let is_uniform = self.watches.len() == 1 && self.watches.contains_key(EVERYWHERE);
+        // The cluster-wide watcher says the same of every namespace.
+        let is_uniform = self.watches.contains_key(EVERYWHERE)
+            && (self.watches.len() == 1 || !tries_each_namespace);
         let count = if is_uniform { namespaces.len().min(1) } else { namespaces.len() };
         for namespace in namespaces.keys().take(count) {
-            let watcher = self.watches.get(self.scope_of(namespace));
+            let watcher =
+                self.watches.get(if is_uniform { EVERYWHERE } else { self.scope_of(namespace) });
             if let Some(verb) = watcher.and_then(Stream::denied) {
                 access.denied.insert(namespace.clone(), verb);
                 continue;

@@ -18,7 +18,7 @@ use crate::{
     collect::{
         filter::Filter,
         kinds::ResolvedKinds,
-        owners::{self, Controllers, Lookup},
+        owners::{self, ControllerMap, Lookup},
     },
     resources::{Namespace, Namespaces},
     runtime::some_of,
@@ -87,7 +87,7 @@ struct Reader<'a> {
     server: &'a Arc<ApiServer>,
     discovered: &'a Discovered,
     /// The owners that have been listed, by kind and namespace. `None` is a denial.
-    owners: HashMap<(GroupKind, String), Option<Controllers>>,
+    owners: HashMap<(GroupKind, String), Option<ControllerMap>>,
 }
 
 impl Reader<'_> {
@@ -182,7 +182,7 @@ impl Reader<'_> {
                 Ok(top) => return Ok(top.owner),
                 Err(unlisted) => unlisted,
             };
-            let (mut controllers, query) = (Controllers::default(), kind.query(&key.1));
+            let (mut controllers, query) = (ControllerMap::default(), kind.query(&key.1));
             let each = async |json: &str| Ok(_ = controllers.insert(&Object::parse(json)?));
             let listed =
                 list(self.server, Query { content: Content::Metadata, ..query }, each).await;

@@ -17,7 +17,7 @@ use kollect_shared::{
 
 use super::{jobs::Jobs, observer::Observer};
 use crate::{
-    collect::owners::{self, Controllers},
+    collect::owners::{self, ControllerMap},
     resources::{Namespace, Namespaces},
 };
 
@@ -38,7 +38,7 @@ pub fn from_files(
     let need_owners = jobs.all.iter().any(|job| job.profile().uses_owner());
     let must_wait = jobs.need_namespaces() || need_owners;
     let (mut kinds, mut namespaces) = (Vec::new(), Namespaces::new());
-    let (namespace_kind, mut controllers) = (Gvk::of("v1", "Namespace"), Controllers::default());
+    let (namespace_kind, mut controllers) = (Gvk::of("v1", "Namespace"), ControllerMap::default());
     let mut spool = BufWriter::new(tempfile::spooled_tempfile(SPOOL_IN_MEMORY));
     let mut outcome = Ok(());
     manifest::read(paths, |read| {
@@ -102,7 +102,12 @@ pub fn from_files(
     Ok(())
 }
 
-fn offer(jobs: &mut Jobs, gvk: &Gvk, json: &str, controllers: &Controllers) -> anyhow::Result<()> {
+fn offer(
+    jobs: &mut Jobs,
+    gvk: &Gvk,
+    json: &str,
+    controllers: &ControllerMap,
+) -> anyhow::Result<()> {
     let object = Object::parse(json).with_context(|| format!("cannot read an object of {gvk}"))?;
     let top = jobs.need_owners(gvk).then(|| object.controller()).flatten().map(|first| {
         let Ok(top) =

@@ -37,12 +37,12 @@ pub(super) struct Job<'a> {
     pub namespaces: BTreeSet<String>,
     /// The rows of each object, by its kind, its name and its uid.
     rows: BTreeMap<(GroupKind, ObjectKey, String), Vec<Row>>,
-    notes: Notes,
+    notes: Observations,
 }
 
 /// What there may be to warn of.
 #[derive(Default)]
-struct Notes {
+struct Observations {
     /// How many objects of its kinds there were, selected or not.
     offered: usize,
     /// Whether the API server left some out, or could not be asked for them.
@@ -114,7 +114,7 @@ impl<'a> Job<'a> {
             || !self.target().is_some_and(CompiledTarget::chooses_namespaces)
     }
 
-    /// Notes that it is not offered every object of its kinds.
+    /// Observations that it is not offered every object of its kinds.
     pub fn mark_partial(&mut self) {
         self.notes.is_partial = true;
     }

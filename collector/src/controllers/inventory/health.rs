@@ -60,7 +60,7 @@ impl SinkHealth {
         let Some(last) =
             worker.acknowledged.filter(|last| worker.current && last.generation == generation)
         else {
-            return Self::Waiting("its first export is outhealth");
+            return Self::Waiting("its first export is outstanding");
         };
         if worker.change_due.is_some_and(|due| wakes.is_past(due + OVERDUE)) {
             return Self::Waiting("a change has waited for over a minute");

@@ -39,7 +39,7 @@ pub(super) struct Members {
 
 /// What the targets amount to.
 #[derive(Default)]
-pub(super) struct Summary {
+pub(super) struct MembersSummary {
     /// The targets whose rows are not known, or are still loading.
     pub unknown: Vec<String>,
     /// A target that cannot be read, and why.
@@ -47,6 +47,8 @@ pub(super) struct Summary {
     /// The number of rows, unless some are about to be known.
     pub count: Option<u64>,
     pub bytes: u64,
+    /// Whether some kinds or objects of a target are unknown.
+    pub has_gaps: bool,
 }
 
 impl Members {
@@ -61,10 +63,10 @@ impl Members {
         let kind = if key.kind.is_namespaced() { Kind::Target } else { Kind::ClusterTarget };
         let all = request.view.all(kind, &key.namespace);
         let existing: BTreeMap<_, _> = all.iter().map(|it| (&it.key.name, it)).collect();
-        // The old members go only now, so that a target which was created again finds its rows.
         let mut old = std::mem::take(&mut self.current);
         for (name, target) in existing.iter().filter(|(_, target)| selects(spec, target)) {
-            let rows = parts.rows.share(&target.key, TargetRows::default);
+            let rows =
+                parts.rows.share(&(target.key.clone(), target.uid().into()), TargetRows::default);
             self.current.insert(
                 String::clone(name),
                 Member { resource: Arc::clone(target), rows, deleted: None },
@@ -105,13 +107,15 @@ impl Members {
         self.current.iter().map(|(name, member)| (name.clone(), member.rows.clone())).collect()
     }
 
-    pub fn summary(&self, wakes: &mut Wakes) -> Summary {
-        let mut summary = Summary { count: Some(0), ..Summary::default() };
+    pub fn summary(&self, wakes: &mut Wakes) -> MembersSummary {
+        let mut summary = MembersSummary { count: Some(0), ..MembersSummary::default() };
         for (name, member) in &self.current {
             wakes.read(member.rows.subscribe(), |published| {
                 let tables = published.kinds.values().map(|kind| &kind.table);
                 summary.bytes += tables.clone().map(|table| table.bytes()).sum::<u64>();
-                let is_loading = published.is_loading && published.gaps().is_some();
+                let has_gaps = published.gaps().is_some();
+                summary.has_gaps |= has_gaps;
+                let is_loading = published.is_loading && has_gaps;
                 let count = match (is_loading, published.is_unknown()) {
                     (true, _) => None,
                     // The sinks keep what the target last had.

@@ -15,7 +15,7 @@ pub use self::parts::InventoryParts;
 use self::{
     deletion::{Clearing, has_finalizer, set_finalizer},
     health::SinkHealth,
-    members::{Members, Summary, names_its_targets},
+    members::{Members, MembersSummary, names_its_targets},
     parts::recorded,
 };
 use super::{
@@ -151,7 +151,8 @@ impl Inventory {
         if let Some(fault) = stale {
             return Ok(Outcome::waiting(format!("exports are paused: {fault}")));
         }
-        let Summary { unknown, fault, count, bytes } = self.members.summary(&mut request.updates);
+        let MembersSummary { unknown, fault, count, bytes, has_gaps } =
+            self.members.summary(&mut request.updates);
         status.item_count = count.or(status.item_count);
         if bytes > max_bytes {
             let message = format!(
@@ -164,6 +165,15 @@ impl Inventory {
                 fault.map_or_else(|| Outcome::waiting(&waits), |fault| not_ready(fault.of(&waits)))
             );
         }
+        let stale_in =
+            self.workers.iter().find(|(_, it)| has_gaps && it.status.borrow().keeps_unreadable);
+        let fault = fault.or(stale_in.map(|(sink, _)| {
+            let message = format!(
+                "the sink {} keeps rows of a kind that cannot be read; see status.kinds of the targets",
+                sink.name
+            );
+            Fault::terminal(Reason::TargetNotReady, message)
+        }));
         Ok(match fault.filter(|_| of_sinks.degraded.is_none()) {
             Some(fault) => Outcome { synced: of_sinks.synced, ..not_ready(fault) },
             None => of_sinks,

@@ -18,8 +18,8 @@ pub struct InventoryParts {
     pub server: Arc<ApiServer>,
     /// For a deletion that is given up.
     pub events: Events,
-    /// The rows of each target.
-    pub rows: Arc<Registry<Key, TargetRows>>,
+    /// The rows of each target, by its key and uid.
+    pub rows: Arc<Registry<(Key, String), TargetRows>>,
     /// The sinks' configs and health.
     pub handles: Arc<SinkHandles>,
     /// For exports.

@@ -68,22 +68,25 @@ impl KindReport {
 }
 
 /// How a target is doing.
-pub(super) struct Report {
+pub(super) struct TargetReport {
     declared: Declared,
     pub resolved: ResolvedKinds,
     pub account: Option<String>,
     pub kinds: Vec<KindReport>,
+    /// The kinds whose rows are kept, though the cluster does not serve them as the profile asks.
+    pub frozen: Vec<GroupKind>,
     /// The kinds that a scope does not allow.
     pub out_of_scope: Vec<(Gvk, Fault)>,
 }
 
-impl Report {
+impl TargetReport {
     pub fn new(declared: &Declared, resolved: ResolvedKinds) -> Self {
         Self {
             declared: declared.clone(),
             resolved,
             account: None,
             kinds: Vec::new(),
+            frozen: Vec::new(),
             out_of_scope: Vec::new(),
         }
     }
@@ -101,7 +104,8 @@ impl Report {
                 .clone()
                 .filter(|fault| fault.class != Class::Forbidden || kind.has_rows)
         });
-        if let Some(fault) = stale.or_else(|| self.failing_policy()) {
+        if let Some(fault) = stale.or_else(|| self.frozen_kinds()).or_else(|| self.failing_policy())
+        {
             return Outcome::failed(fault);
         }
         let loading = self.kinds.iter().filter(|kind| kind.is_loading());
@@ -134,6 +138,15 @@ impl Report {
             Some(fault) => Outcome::degraded(fault),
             None => Outcome::healthy(Reason::Collecting, self.summary()),
         }
+    }
+
+    fn frozen_kinds(&self) -> Option<Fault> {
+        let kinds = (!self.frozen.is_empty())
+            .then(|| some_of(self.frozen.iter().map(GroupKind::to_string)))?;
+        let message = format!(
+            "the cluster no longer serves {kinds} as the profile asks, so those rows stay as they are"
+        );
+        Some(Fault::terminal(Reason::UnknownGVK, message))
     }
 
     fn failing_policy(&self) -> Option<Fault> {
@@ -247,8 +260,10 @@ impl Report {
         }
         all.forbidden.extend(self.out_of_scope.iter().map(|(gvk, _)| name(gvk)));
         all.unknown.extend(self.resolved.failed_groups.iter().map(|group| format!("*.{group}")));
+        all.unknown.extend(self.resolved.uncertain.named.iter().map(GroupKind::to_string));
         for list in [&mut all.collected, &mut all.forbidden, &mut all.absent, &mut all.unknown] {
             list.sort();
+            list.dedup();
             list.truncate(LISTED_KINDS);
         }
         all

@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use self::{
     declared::{Admission, Declared, Stop},
-    health::{KindReport, Report},
+    health::{KindReport, TargetReport},
     kind::Collected,
     namespaces::SelectedNamespaces,
 };
@@ -34,7 +34,7 @@ use crate::{
         live::{Engines, Plan},
     },
     resources::{Key, Namespaces, Resource, View},
-    rows::{Kinds, TargetRows, TargetWriter},
+    rows::{KindSet, TargetRows, TargetWriter},
     runtime::{Fault, Registry},
 };
 
@@ -51,8 +51,8 @@ pub struct TargetParts {
     pub reviews: AccessReviews,
     /// Where objects become rows.
     pub engines: Engines,
-    /// The rows of each target.
-    pub rows: Arc<Registry<Key, TargetRows>>,
+    /// The rows of each target, by its key and uid.
+    pub rows: Arc<Registry<(Key, String), TargetRows>>,
 }
 
 pub(super) struct Target {
@@ -70,7 +70,10 @@ impl Reconciler for Target {
     type Parts = Arc<TargetParts>;
 
     fn new(parts: Arc<TargetParts>, resource: &Resource, _: &TargetStatus) -> Self {
-        let rows = parts.rows.share(&resource.key, TargetRows::default).writer();
+        let rows = parts
+            .rows
+            .share(&(resource.key.clone(), resource.uid().into()), TargetRows::default)
+            .writer();
         Self { parts, rows, declared: None, namespaces: None, kinds: BTreeMap::new() }
     }
 
@@ -87,7 +90,7 @@ impl Reconciler for Target {
             }
             Err(Stop::Empty(outcome)) => {
                 (self.declared, self.namespaces, self.kinds) = Default::default();
-                self.rows.set_kinds(Kinds::default());
+                self.rows.set_kinds(KindSet::default());
                 let TargetStatus { common, match_policy, .. } = std::mem::take(status);
                 let match_policy = health::only_successes(match_policy);
                 *status = TargetStatus { common, match_policy, ..TargetStatus::default() };
@@ -105,10 +108,10 @@ impl Reconciler for Target {
 }
 
 impl Target {
-    async fn collect(&mut self, request: &mut Request<'_>) -> Result<Report, Stop> {
+    async fn collect(&mut self, request: &mut Request<'_>) -> Result<TargetReport, Stop> {
         let declared = Declared::read(request)?;
         let (resolved, served) = self.discover(&declared, &mut request.view)?;
-        let mut report = Report::new(&declared, resolved);
+        let mut report = TargetReport::new(&declared, resolved);
         let mut wanted = Vec::new();
         for kind in served {
             match declared.admits(&kind) {
@@ -127,6 +130,17 @@ impl Target {
         let columns = self.adopt(&declared, &wanted, &namespaces);
         let mut possible = report.resolved.uncertain.clone();
         possible.named.extend(self.kinds.keys().cloned());
+        // Rows of a kind that is not served, and may still have objects, stay as they are.
+        let (held, kinds) = (self.rows.kinds_with_rows(), declared.profile.kinds());
+        let is_kept =
+            |it: &&GroupKind| possible.contains(it) && kinds.may_select(&it.group, &it.kind);
+        report.frozen = held
+            .iter()
+            .filter(|it| !self.kinds.contains_key(it))
+            .filter(is_kept)
+            .cloned()
+            .collect();
+        possible.named.extend(report.frozen.iter().cloned());
         self.rows.set_kinds(possible);
 
         let mut unreviewed = self.review(request).await;
@@ -179,7 +193,7 @@ impl Target {
                 served,
                 selected,
                 denied,
-                has_rows: self.rows.has_rows(name),
+                has_rows: held.contains(name),
                 status,
             });
         }
@@ -231,11 +245,15 @@ impl Target {
         wanted: &[Served],
         namespaces: &Namespaces,
     ) -> Arc<[Column]> {
+        // The rows of `targetGVK` and `targetGVKs` differ in their origin, so no table has both.
+        let is_single = |it: &Declared| it.profile.kinds().single().is_some();
+        let has_same_form =
+            self.declared.as_ref().is_some_and(|(old, _)| is_single(old) == is_single(declared));
         let kept = self.declared.take().filter(|(old, _)| old.is_compiled_like(declared));
         let mut old = std::mem::take(&mut self.kinds);
         for served in wanted {
             let name = GroupKind::from(&served.gvk);
-            let same = old.remove(&name).filter(|kind| kind.served == *served);
+            let same = old.remove(&name).filter(|kind| has_same_form && kind.served == *served);
             let mut kind = same.unwrap_or_else(|| Collected::new(served));
             kind.pipeline.take_if(|_| kept.is_none());
             if served.namespaced {

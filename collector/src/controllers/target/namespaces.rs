@@ -11,14 +11,14 @@ use crate::{
     runtime::Fault,
 };
 
-struct Filter {
+struct TargetFilter {
     declared: Declared,
     policy: Arc<Policy>,
     /// Whether to select those that the scopes allow, or those that they do not.
     in_scope: bool,
 }
 
-impl NamespaceFilter for Filter {
+impl NamespaceFilter for TargetFilter {
     fn selects(&self, Namespace { meta, .. }: &Namespace) -> bool {
         self.declared.target.wants_namespace(meta, &self.policy)
             && self.declared.scopes.allows_namespace(&meta.name) == self.in_scope
@@ -40,7 +40,7 @@ pub(super) struct SelectedNamespaces {
 impl SelectedNamespaces {
     pub fn new(declared: &Declared, view: &View) -> Self {
         let select = |in_scope| {
-            view.store.select(Filter {
+            view.store.select(TargetFilter {
                 declared: declared.clone(),
                 policy: view.policy().clone(),
                 in_scope,

@@ -176,3 +176,28 @@ async fn status_remembers_a_policys_success_until_the_policy_is_edited() {
     assert_eq!((status.failures, status.succeeded.len()), (1, 0));
     assert!(status.example.unwrap().contains("spek"));
 }
+
+#[tokio::test]
+async fn rows_of_a_version_that_is_no_longer_served_stay_and_cost_readiness() {
+    let mut bench = Bench::new(
+        json!({"targetGVKs": [{"kind": "Pod"}, {"version": "v1", "kind": "Node"}]}),
+        plain(),
+    );
+    assert_eq!(bench.settle().await, (true, Reason::Collecting, Some(2)));
+    bench.discover(Discovered::of(&["v1/Pod", "v2/Node"]));
+    assert_eq!(bench.settle().await, (false, Reason::UnknownGVK, Some(2)));
+    bench.profile(json!({"targetGVKs": [{"kind": "Pod"}]}));
+    assert_eq!(bench.settle().await, (true, Reason::Collecting, Some(1)));
+}
+
+#[tokio::test]
+async fn rows_take_the_origin_of_a_profile_that_comes_to_list_its_kind() {
+    let mut bench = Bench::new(single("Pod"), plain());
+    bench.settle().await;
+    bench.profile(json!({"targetGVKs": [{"kind": "Pod"}]}));
+    bench.settle().await;
+    let targets = [(String::new(), bench.target.parts.rows.live().remove(0).1)].into();
+    let rows = crate::rows::InventoryRows::read(&targets, None, &mut Wakes::default()).rows;
+    let found = rows.iter().map(|row| (row.id().origin.qualified, rows.get(row.id()).is_some()));
+    assert_eq!(Vec::from_iter(found), [(true, true)]);
+}

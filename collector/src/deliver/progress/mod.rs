@@ -89,6 +89,9 @@ impl Progress {
         let has_columns = !is_stream && spec.r#type != SinkType::Postgres;
         let columns = if has_columns { rows.columns.clone() } else { Arc::default() };
         self.rebase(Basis { generation: assignment.generation, config: config.clone(), columns });
+        if self.unknown.reopen_if_lost(&self.backlog.rows, &rows) {
+            self.start_over(Instant::now());
+        }
         if self.unknown.is_worth_waiting(&rows, wakes) {
             return false;
         }
@@ -247,6 +250,7 @@ impl Progress {
         self.status.change_due = self.schedule.change_due(self.cadence);
         self.status.periodic_due = self.schedule.periodic_due(self.cadence);
         self.status.unknown = self.unknown.describe();
+        self.status.keeps_unreadable = self.unknown.keeps_unreadable();
         self.status.is_postponed = self.unknown.is_postponed();
     }
 }

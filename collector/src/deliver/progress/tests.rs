@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::{sleep_until, timeout};
 
 use super::*;
-use crate::rows::{KindRows, KindWriter, Kinds, ObjectKey, TargetRows, TargetWriter, Undecided};
+use crate::rows::{KindRows, KindSet, KindWriter, ObjectKey, TargetRows, TargetWriter, Undecided};
 
 struct Target {
     rows: Arc<TargetRows>,
@@ -33,7 +33,7 @@ impl Target {
         let (rows, id) = (Arc::<TargetRows>::default(), id(name));
         let (reconciler, kind) = (rows.writer(), (&id.origin.gvk).into());
         let writer = reconciler.kind_writer(&kind);
-        reconciler.set_kinds(Kinds { named: [kind].into(), ..Kinds::default() });
+        reconciler.set_kinds(KindSet { named: [kind].into(), ..KindSet::default() });
         Self { rows, id, writer, reconciler }
     }
 
@@ -224,4 +224,13 @@ async fn no_event_is_sent_under_an_epoch_that_the_status_lacks() {
     assert!(!progress.is_due(&assignment, &config, &mut Wakes::default()));
     assignment.recorded.epoch = progress.status.epoch.unwrap();
     assert!(progress.is_due(&assignment, &config, &mut Wakes::default()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn exported_rows_that_become_unknown_are_not_removed() {
+    let a = Target::new("a");
+    a.reconciler.set_health(None, false);
+    let script = [(0, &a, "1"), (10, &a, "?"), (20, &a, "2")];
+    let expected = "0:full 10:full+a 20:full 50:periodic";
+    assert_eq!(exports(assignment(&[&a]), "postgres", &["a"], &script).await, expected);
 }

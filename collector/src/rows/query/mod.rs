@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use kollect_shared::row::{Column, Row};
 use serde_json::Value;
 
-use self::{column::Cells, sum::Sum};
+use self::{column::Cells, sum::ExactSum};
 pub use self::{column::Field, condition::Comparison};
 
 /// A question that cannot be answered, and why.
@@ -60,7 +60,7 @@ pub fn project(rows: &[Row], fields: &[Field]) -> Records {
 /// A line for each distinct value of `keys`, with its number of rows and its `sums`. Without keys,
 /// one line sums up all rows.
 pub fn group(rows: &[Row], keys: &[Field], sums: &[Field]) -> Result<Records, QueryError> {
-    let new_group = |key| (key, 0_u64, vec![Sum::default(); sums.len()]);
+    let new_group = |key| (key, 0_u64, vec![ExactSum::default(); sums.len()]);
     let mut groups =
         BTreeMap::from_iter(keys.is_empty().then(|| (Vec::new(), new_group(Vec::new()))));
     for row in rows {
@@ -83,7 +83,7 @@ pub fn group(rows: &[Row], keys: &[Field], sums: &[Field]) -> Result<Records, Qu
     let titles =
         keys.iter().map(|it| &*it.title).chain(["count"]).chain(sums.iter().map(|it| &*it.title));
     let lines = groups.into_values().map(|(key, count, totals)| {
-        key.into_iter().chain([count.into()]).chain(totals.iter().map(Sum::value)).collect()
+        key.into_iter().chain([count.into()]).chain(totals.iter().map(ExactSum::value)).collect()
     });
     Ok(Records { titles: titles.map(Into::into).collect(), lines: lines.collect() })
 }

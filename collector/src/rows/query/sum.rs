@@ -7,9 +7,9 @@ const ONE: i128 = 1_000_000_000;
 
 /// A sum, in billionths.
 #[derive(Clone, Default)]
-pub(super) struct Sum(i128);
+pub(super) struct ExactSum(i128);
 
-impl Sum {
+impl ExactSum {
     /// Adds a number. Null counts as nothing.
     pub fn add(&mut self, cell: &Value) -> Result<(), &'static str> {
         let billionths = match cell {

@@ -324,3 +324,26 @@ async fn shutdown_releases_the_lease_while_a_sink_hangs() -> Result<()> {
     assert!(status.success());
     Ok(())
 }
+
+#[tokio::test]
+async fn neither_a_new_form_of_the_profile_nor_a_replaced_target_loses_a_row() -> Result<()> {
+    let scene = Scene::new().await?;
+    scene.deploy("a/api=1").await?;
+    let target = scene.target("some", json!({})).await?;
+    scene.inventory("all", json!({"exportMinInterval": "0s"})).await?;
+    let _collector = scene.collector().start().await?;
+    scene.gets_rows("all", &["a/api=1"]).await?;
+
+    let mut listing = profile("apps", "Deployment", "$.spec.replicas");
+    listing["targetGVKs"] = json!([listing.as_object_mut().and_then(|it| it.remove("targetGVK"))]);
+    scene.declare("Profile", "deployments", listing).await?;
+    target.wait_until("its kinds", |it| it["status"]["kinds"].is_object()).await?;
+    scene.keeps_rows(2, "all", &["a/api=1"]).await?;
+
+    let before = scene.db.deleted().await?;
+    target.delete().await?;
+    select(&scene, "object.spek.replicas > 0", json!({})).await?.wait_for(FAILING).await?;
+    scene.keeps_rows(2, "all", &["a/api=1"]).await?;
+    assert_eq!(scene.db.deleted().await?, before);
+    Ok(())
+}
