@@ -68,11 +68,8 @@ impl ControlPlane {
         let (etcd, etcd_address) = start_etcd(binaries).await?;
         let (api_server, access) = start_api_server(binaries, etcd_address)?;
         wait_until_ready(&api_server, &access.client().await?).await?;
-        let controller_manager = Launch::new("controller-manager", &binaries.controller_manager)
-            .flag("kubeconfig", &access.kubeconfig)
-            .flag("controllers", "clusterrole-aggregation,namespace,garbagecollector")
-            .args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=200"])
-            .spawn()?;
+        let controller_manager =
+            start_controllers(&access, "clusterrole-aggregation,namespace,garbagecollector")?;
         Ok(Self {
             _controller_manager: controller_manager,
             api_server,
@@ -81,6 +78,15 @@ impl ControlPlane {
             access,
         })
     }
+}
+
+/// A controller manager that runs only these controllers.
+pub(super) fn start_controllers(access: &Access, controllers: &str) -> Result<Process> {
+    Launch::new("controller-manager", &binaries()?.controller_manager)
+        .flag("kubeconfig", &access.kubeconfig)
+        .flag("controllers", controllers)
+        .args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=200"])
+        .spawn()
 }
 
 async fn start_etcd(binaries: &Binaries) -> Result<(Process, SocketAddr)> {

@@ -152,6 +152,11 @@ impl Cluster {
         control_plane::wait_until_ready(self.api_server(), &self.client).await
     }
 
+    /// Starts the controllers that make ReplicaSets, Jobs and Pods. They run until it is dropped.
+    pub fn workload_controllers(&self) -> Result<Process> {
+        control_plane::start_controllers(&self.plane.access, "deployment,replicaset,cronjob,job")
+    }
+
     /// The webhook that [`Self::lease`] started.
     pub fn webhook(&self) -> Result<&Program> {
         self.webhook.as_ref().context("this cluster was leased without a webhook")

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::kustomize;
 
 /// The documents in the YAML blocks of a page.
-fn examples(page: &str) -> Result<Vec<Value>> {
+pub(super) fn examples(page: &str) -> Result<Vec<Value>> {
     let page = fs::read_to_string(workspace().join("docs").join(page))?;
     let blocks: Vec<_> = page.split("```").filter_map(|it| it.strip_prefix("yaml\n")).collect();
     documents(&blocks.join("---\n"))

@@ -1,6 +1,7 @@
-//! The shipped manifests, components and samples on a real API server.
+//! The shipped manifests, components, catalogue and samples on a real API server.
 
 mod base;
+mod catalog;
 mod components;
 mod images;
 mod manual;
@@ -59,7 +60,8 @@ async fn define(cluster: &Cluster, api_version: &str, kind: &str) -> Result<()> 
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": name},
+        // The groups under k8s.io need this annotation.
+        "metadata": {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}},
         "spec": {
             "group": group,
             "scope": "Namespaced",
