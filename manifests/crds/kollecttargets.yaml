@@ -97,6 +97,22 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              latest:
+                description: >-
+                  Of the selected objects that are revisions of one thing, collect only the
+                  newest.
+                properties:
+                  nameLabel:
+                    description: The label that all revisions share, such as `name`.
+                    type: string
+                  revisionLabel:
+                    description: The label that holds the whole number of a revision, such as `version`.
+                    type: string
+                required:
+                - nameLabel
+                - revisionLabel
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               names:
                 description: Collect only objects with these names.
                 items:

@@ -37,7 +37,7 @@ pub struct RowId {
 }
 
 /// One object as one target exports it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Row {
     id: RowId,
     attributes: Box<str>,

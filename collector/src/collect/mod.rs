@@ -4,6 +4,7 @@
 
 mod filter;
 mod kinds;
+mod latest;
 pub mod live;
 pub mod once;
 mod owners;

@@ -9,7 +9,7 @@ use kollect_shared::{
     policy::Policy,
     profile::{CompiledProfile, Coverage, Extraction, Reads, Related},
     row::Origin,
-    selection::CompiledTarget,
+    selection::{CompiledTarget, Revision},
 };
 use ring::digest::{SHA256, digest};
 
@@ -67,6 +67,11 @@ impl Pipeline {
             })
         });
         Selected { is_match, policies }
+    }
+
+    /// The object's place in its series, if the target collects only the latest of each.
+    pub fn revision(&self, object: &Object) -> Option<Revision> {
+        self.target.as_ref()?.revision(object)
     }
 
     /// The controller from which the way to an object's `owner` starts, if the profile reads that.

@@ -26,3 +26,5 @@ spec:
     matchLabels: {owner: helm}
     matchExpressions:
       - {key: status, operator: NotIn, values: [superseded]}
+  # After a failed upgrade, the revision before it is still `deployed`.
+  latest: {nameLabel: name, revisionLabel: version}

@@ -35,6 +35,9 @@ pub struct TargetSpec {
     /// Leave out objects that have a controller, such as the ReplicaSets and Pods of a Deployment.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub skip_owned: bool,
+    /// Of the selected objects that are revisions of one thing, collect only the newest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latest: Option<Latest>,
     /// How `kollect.dev/watch` labels count.
     #[serde(default)]
     pub watch_mode: WatchMode,
@@ -44,6 +47,16 @@ pub struct TargetSpec {
     /// Collect only where this ServiceAccount of the target's namespace may list the kind.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_account_name: Option<String>,
+}
+
+/// The labels that make objects of one kind and namespace revisions of one thing, as Helm's Secrets are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Latest {
+    /// The label that all revisions share, such as `name`.
+    pub name_label: String,
+    /// The label that holds the whole number of a revision, such as `version`.
+    pub revision_label: String,
 }
 
 /// One way for an object to be selected. Every part must hold.

@@ -37,7 +37,7 @@ pub struct Related<'a> {
 }
 
 /// What a profile makes of one object, or of one element of it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Extraction {
     /// The row, which no failure loses.
     pub row: Row,

@@ -58,6 +58,15 @@ impl NamespaceMeta {
     }
 }
 
+/// An object's place among those of which a target collects only the latest.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Revision {
+    /// What all revisions of one thing share: their namespace, and the value of a label.
+    pub series: String,
+    /// The higher, the newer.
+    pub number: u64,
+}
+
 /// A valid target.
 pub struct CompiledTarget {
     spec: TargetSpec,
@@ -253,6 +262,14 @@ impl CompiledTarget {
             && self.is_watched(object, namespace)
             && self.label_selector.as_ref().is_none_or(|selector| selector.matches(&labels))
             && (self.rules.is_empty() || any_rule() == Ok(true))
+    }
+
+    /// None if the target has no `latest`, or the object lacks its labels and so stands alone.
+    pub fn revision(&self, object: &Object) -> Option<Revision> {
+        let latest = self.spec.latest.as_ref()?;
+        let name = object.metadata("labels", &latest.name_label)?;
+        let number = object.metadata("labels", &latest.revision_label)?.parse().ok()?;
+        Some(Revision { series: format!("{}/{name}", object.namespace()), number })
     }
 
     fn is_watched(&self, object: &Object, namespace: Option<&NamespaceMeta>) -> bool {

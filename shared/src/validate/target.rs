@@ -38,6 +38,10 @@ pub(super) fn compile(
         findings.warn("spec.namespaceExcludeSelector", "is empty, so it excludes every namespace");
     }
     names::OBJECT.check_all("spec.names", &spec.names, findings);
+    if let Some(latest) = &spec.latest {
+        names::LABEL_KEY.check("spec.latest.nameLabel", &latest.name_label, findings);
+        names::LABEL_KEY.check("spec.latest.revisionLabel", &latest.revision_label, findings);
+    }
     if let Some(account) = &spec.service_account_name {
         names::RESOURCE.check("spec.serviceAccountName", account, findings);
     }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use imbl::ordmap::DiffItem;
-use kollect_shared::{object::Object, row::RowId};
+use kollect_shared::{object::Object, profile::Extraction, row::RowId, selection::Revision};
 use opentelemetry::trace::SpanContext;
 use prometheus_client::metrics::counter::Counter;
 use tokio::{sync::watch, time::Instant};
@@ -25,6 +25,7 @@ use super::{
 };
 use crate::{
     cluster::watcher::Failure,
+    collect::latest::Latest,
     rows::{Cause, KindRows, ObjectKey, Table, Undecided},
     runtime::{Fault, publish},
 };
@@ -64,6 +65,7 @@ pub(super) struct Evaluator {
     undecided: Undecided,
     /// The selected objects for which `forEach` finds no element.
     rowless: BTreeSet<ObjectKey>,
+    latest: Latest<Extraction>,
     notes: Notes,
     policies: Policies,
     access: Access,
@@ -94,6 +96,7 @@ impl Evaluator {
             table: Table::default(),
             undecided: Undecided::new(),
             rowless: BTreeSet::new(),
+            latest: Latest::default(),
             notes: Notes::new(dropped),
             policies: Policies::default(),
             access: Access { is_incomplete: true, ..Access::default() },
@@ -208,7 +211,11 @@ impl Evaluator {
                 || self.undecided.contains_key(key)
                 || self.dependants.is_waiting(key)
         };
-        if self.table.has(key) || self.rowless.contains(key) || is_pending() {
+        if self.table.has(key)
+            || self.rowless.contains(key)
+            || self.latest.contains(key)
+            || is_pending()
+        {
             Interest::Content
         } else if self.policies.has_failed_on(key) || self.notes.has_failure(key) {
             Interest::Existence
@@ -247,8 +254,21 @@ impl Evaluator {
     fn unselect(&mut self, key: &ObjectKey) -> bool {
         self.dependants.remove(key);
         self.rowless.remove(key);
-        self.notes.set(key, &[]);
-        let changed = self.table.replace(key, Vec::new());
+        self.set_rows(key, None, Vec::new())
+    }
+
+    /// Gives an object its rows. Says whether any row changed.
+    fn set_rows(
+        &mut self,
+        key: &ObjectKey,
+        revision: Option<Revision>,
+        rows: Vec<Extraction>,
+    ) -> bool {
+        let mut changed = false;
+        self.latest.set(key, revision, rows, |key, rows| {
+            self.notes.set(key, &rows);
+            changed |= self.table.replace(key, rows.into_iter().map(|found| found.row).collect());
+        });
         self.has_changes |= self.undecided.remove(key).is_some() || changed;
         changed
     }
@@ -308,15 +328,12 @@ impl Evaluator {
             self.dependants.remove(key);
         }
         let rows = pipeline.extract(object, namespace, chain.as_ref().map(|it| &it.top), None);
-        self.notes.set(key, &rows);
         if rows.is_empty() {
             self.rowless.insert(key.clone());
         } else {
             self.rowless.remove(key);
         }
-        let changed = self.table.replace(key, rows.into_iter().map(|found| found.row).collect());
-        self.has_changes |= self.undecided.remove(key).is_some() || changed;
-        changed
+        self.set_rows(key, pipeline.revision(object), rows)
     }
 
     pub fn caused_by(&mut self, cause: &SpanContext) {

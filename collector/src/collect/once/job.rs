@@ -20,7 +20,7 @@ use kollect_shared::{
 use super::observer::{Objects, Observer, warning};
 use crate::{
     cluster::GroupKind,
-    collect::{kinds::is_named, pipeline::Pipeline},
+    collect::{kinds::is_named, latest::Latest, pipeline::Pipeline},
     resources::{Namespace, Namespaces},
     rows::ObjectKey,
     runtime::some_of,
@@ -37,6 +37,8 @@ pub(super) struct Job<'a> {
     pub namespaces: BTreeSet<String>,
     /// The rows of each object, by its kind, its name and its uid.
     rows: BTreeMap<(GroupKind, ObjectKey, String), Vec<Row>>,
+    /// Holds instead the rows of those objects that are revisions.
+    latest: BTreeMap<GroupKind, Latest<Row>>,
     notes: Observations,
 }
 
@@ -67,9 +69,9 @@ impl<'a> Job<'a> {
         target: Option<(&'a Declared, Arc<CompiledTarget>)>,
     ) -> Self {
         let scopes = target.as_ref().map(|(it, _)| declarations.scopes(it.namespace.as_deref()));
-        let (pipelines, namespaces, rows, notes) = Default::default();
+        let (pipelines, namespaces, rows, latest, notes) = Default::default();
         let scopes = scopes.unwrap_or_default();
-        Self { declarations, profile, target, scopes, pipelines, namespaces, rows, notes }
+        Self { declarations, profile, target, scopes, pipelines, namespaces, rows, latest, notes }
     }
 
     pub fn profile(&self) -> &'a CompiledProfile {
@@ -182,6 +184,10 @@ impl<'a> Job<'a> {
         // Of an object that is given twice the later counts, as it would when applied.
         let key =
             (gvk.into(), ObjectKey::new(object.namespace(), object.name()), object.uid().into());
+        if let revision @ Some(_) = pipeline.revision(object) {
+            let latest = self.latest.entry(gvk.into()).or_default();
+            latest.set(&key.1, revision, std::mem::take(&mut rows), |_, _| ());
+        }
         if self.rows.insert(key, rows).is_some() {
             note(&mut notes.repeated);
         }
@@ -259,6 +265,9 @@ impl<'a> Job<'a> {
         ] {
             warn(own, "spec", objects, &|objects| format!("{what}: {objects}"));
         }
-        self.rows.into_values().flatten()
+        self.rows
+            .into_values()
+            .flatten()
+            .chain(self.latest.into_values().flat_map(Latest::into_rows))
     }
 }

@@ -1,11 +1,13 @@
 //! The catalogue with its own rights, and the answers that the manual's page of questions gives.
 
-use std::{collections::BTreeSet, fs, io::Write};
+use std::{collections::BTreeSet, fs, io::Write, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::write::GzEncoder;
-use kollect_e2e::{Cluster, Place, SYSTEM, eventually, git::Repo, postgres::Database, workspace};
+use kollect_e2e::{
+    Cluster, Place, SYSTEM, eventually, git::Repo, postgres::Database, tools, workspace,
+};
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use sqlx::Row;
@@ -218,6 +220,19 @@ async fn the_other_entries_collect_with_their_own_rights() -> Result<()> {
         target.wait_for("Ready").await?;
         assert_eq!(target.get().await?["status"]["extractionFailures"], 0, "{name}");
     }
+    let mut export = Command::new(kollect_e2e::binary("kollect-collector")?);
+    export.args([
+        "export",
+        "--catalog",
+        "helm-releases",
+        "--columns",
+        "release,status",
+        "-o",
+        "csv",
+    ]);
+    let listed = tools::run(export.env("KUBECONFIG", cluster.kubeconfig()))?;
+    assert_eq!(Vec::from_iter(listed.lines()), ["release,status", "a,failed", "b,deployed"]);
+
     cluster.object("Secret", "shop", "sh.helm.release.v1.a.v10").delete().await?;
     gives("helm-releases", "revision", &json!([9, 3])).await?;
     cluster.apply_json("shop", &revision("b", 4, "pending-upgrade")?).await?;

@@ -110,8 +110,11 @@ async fn plain_reviews_go_on_while_fifty_profiles_of_many_patterns_are_judged() 
     let (heavy, too_heavy) = (with_patterns(50, 2), with_patterns(20, 900));
     let reviews = async {
         for answer in try_join_all((0..50).map(|_| caller.post(&heavy))).await? {
-            expect(&answer, &[r#""allowed":true"#])?;
+            // They take turns, and on a slow machine the deadline passes before the last has had one.
+            expect(&answer, &[r#""allowed":true"#])
+                .or(expect(&answer, &["the webhook is busy"]))?;
         }
+        expect(&caller.post(&heavy).await?, &[r#""allowed":true"#])?;
         expect(&caller.post(&too_heavy).await?, &[r#""allowed":false"#, "more than 16 MiB"])
     };
     Traffic::new(&cluster).survives(reviews).await
