@@ -1,5 +1,7 @@
 //! `kollect-collector export`, through its command line.
 
+mod questions;
+
 use std::{fs, path::Path, process::Stdio};
 
 use anyhow::Result;
