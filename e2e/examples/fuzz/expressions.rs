@@ -52,9 +52,10 @@ pub const JQ: Target = Target {
         r#".spec.b."a.b/c", .spec["a"][1:][0].b?"#,
         r#"(.spec[]?[]? | select(has("a") and (.a | length) >= 2)) | .a[0, -1]"#,
         r#".spec.a[] | select(contains({a: [1], "name": "p"}) or (.name | test("^B"; "i"))) # x"#,
+        r#".spec.a[0].name as $x | .. | if type == "object" then .[keys[] | select(. != $x)] // .a else empty end"#,
     ],
     words: ". .a .b [] [0] [1:] ? | , ( ) [ ] { } : ; == != < >= and or not a b name spec password \
-        length true null select( has( contains( test( # |(.,.)",
+        length true null select( has( contains( test( # |(.,.) .. // if then elif else end as $x keys",
     run: |input| {
         let export = json!({"mode": "Resource", "prune": {"jqPathExpressions": [text(input)]}});
         let left = extract("Pod", json!({"export": export}), &POD)?;
@@ -76,6 +77,12 @@ pub const CEL: Target = Target {
         "[[1, 2], [3]].flatten(1).slice(0, 1).distinct().sort().sum() + lists.range(3).max()",
         "[math.bitShiftLeft(1, 2), math.greatest(1, 2.0), math.abs(-1), sets.contains([1], [1])]",
         r#"object.spec.b.name.findAll(r'\d+', 2).exists_one(x, x.matches(object.spec.url)) // x"#,
+        "cel.bind(x, object.spec.a, x.transformMap(i, v, i < 1, v.exists(k, w, k == w)))",
+        "[quantity('1.5Gi').add(1).sub(quantity('-1e-3')), semver('v01.2', true).minor()]",
+        "[url('a://[::1]:8/b?c=%20').getQuery(), cidr('10.0.0.1/8').containsIP(ip('::1'))]",
+        "[image('a:1/b:c@d:0').tag(), format.datetime().validate('2025-03-01T12:00:00Z')]",
+        "podRequests({'spec': {'containers': [{'resources': {'limits': {'a': '1m'}}}]}}, 3)",
+        r"'a{'.matches(r'^[^[\]\d-z[:alpha:]]?\Q.\E?\0?\p{^Greek}\x{7b}{1,2}')",
     ],
     words: "object .spec .a .b x password url name [ ] ( ) { } , : ? .? + - * / % == < && || ! in \
         null true 1u 1.0 (0.0/0.0) '' b'' [] {} [1] r' ''' ` .map(x,x) .map(x,[x,x]) .reverse() .sort() .first() \
