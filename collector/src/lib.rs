@@ -28,5 +28,5 @@ pub use self::cli::{export, run};
 
 /// The rows that an export hands to a sink.
 pub mod store {
-    pub use crate::rows::{ObjectKey, Snapshot, Table, Unknown};
+    pub use crate::rows::{ObjectKey, Snapshot, Table, TargetProfile, Unknown};
 }

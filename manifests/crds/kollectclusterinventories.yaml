@@ -391,6 +391,9 @@ spec:
                         A hash of the names of the targets that it holds. It is empty while it may hold
                         unknown rows.
                       type: string
+                    warning:
+                      description: "A fault that stops no row: a view that cannot be made, or a target that the layout `manifests` leaves out."
+                      type: string
                   type: object
                 type: array
             type: object

@@ -133,7 +133,6 @@ spec:
                     - ForcePush
                     type: string
                   sign:
-                    default: false
                     description: >-
                       Sign commits with the SSH key under `signing-key` in the Secret, or else with
                       its `ssh-privatekey` or `identity`.
@@ -334,7 +333,6 @@ spec:
                     description: The table. It and `<table>_exports` are created when missing.
                     type: string
                   views:
-                    default: false
                     description: >-
                       Keep a view for each profile, with a typed column for each attribute. It needs
                       PostgreSQL 15.

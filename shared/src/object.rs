@@ -1,6 +1,10 @@
 //! A Kubernetes object of any kind, borrowed from its JSON.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 pub use crate::json::SyntaxError;
 use crate::json::{Indexed, Raw, Type};
@@ -62,6 +66,24 @@ impl<'a> Object<'a> {
         &self.resource_version
     }
 
+    /// The field managers of which one wrote it last, one on a line.
+    ///
+    /// There are several when `managedFields` cannot tell: its times are whole seconds, and a write
+    /// through `scale` may have none. Within one second, a write of the status counts least.
+    pub fn last_managers(&self) -> Option<String> {
+        let entries = self.raw().get("metadata")?.get("managedFields")?;
+        let ranked = entries.items().filter_map(|entry| {
+            let is_status = entry.get("subresource").is_some_and(|it| it.is("status"));
+            let rank = entry.get("time").and_then(Raw::text).map(|time| (time, !is_status));
+            Some((rank, entry.get("manager")?.text()?))
+        });
+        let ranked = Vec::from_iter(ranked);
+        let latest = ranked.iter().map(|(rank, _)| rank).max()?;
+        let last = ranked.iter().filter(|(rank, _)| rank.is_none() || rank == latest);
+        let names: BTreeSet<_> = last.map(|(_, name)| &**name).collect();
+        Some(Vec::from_iter(names).join("\n"))
+    }
+
     /// Its JSON with `null` for `metadata.managedFields`, which is often half of it.
     pub fn without_managed_fields(&self) -> Cow<'_, str> {
         let metadata = self.raw().get("metadata");
@@ -91,5 +113,31 @@ impl<'a> Object<'a> {
 impl fmt::Debug for Object<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Object({}/{})", self.namespace, self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn the_last_manager_is_the_latest_or_all_that_may_be() {
+        let last = |entries: &[(&str, Value, &str)]| {
+            let entry = |(name, time, part): &_| json!({"manager": name, "time": time, "subresource": part});
+            let json =
+                json!({"metadata": {"managedFields": Vec::from_iter(entries.iter().map(entry))}});
+            Object::parse(&json.to_string()).unwrap().last_managers().unwrap_or_default()
+        };
+        let at = |second| json!(format!("2026-01-05T09:30:0{second}Z"));
+        assert_eq!(last(&[]), "");
+        assert_eq!(
+            last(&[("set", at(2), ""), ("create", at(1), ""), ("kcm", at(2), "status")]),
+            "set"
+        );
+        assert_eq!(last(&[("set", at(2), ""), ("kcm", at(3), "status")]), "kcm");
+        assert_eq!(last(&[("set", at(2), ""), ("create", at(2), "")]), "create\nset");
+        assert_eq!(last(&[("scale", Value::Null, "scale"), ("set", at(2), "")]), "scale\nset");
     }
 }

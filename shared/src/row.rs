@@ -87,7 +87,8 @@ impl Row {
         Self { resource: index.and_then(|index| index.try_into().ok()), ..self }
     }
 
-    /// Says which field manager last wrote the object. That is no part of the JSON or the hash.
+    /// Says which field manager last wrote the object, or which may have, one on a line. That is
+    /// no part of the JSON or the hash.
     pub fn with_manager(self, manager: Option<&str>) -> Self {
         Self { manager: manager.map(|name| Box::new(name.into())), ..self }
     }

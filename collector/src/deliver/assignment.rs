@@ -69,6 +69,8 @@ pub struct WorkerStatus {
     pub placement: Option<String>,
     /// What an earlier placement left in the sink.
     pub left_behind: Option<String>,
+    /// A fault that stops no row.
+    pub warning: Option<String>,
     /// Why the sink may hold more than the current rows, or has to wait for them.
     pub unknown: Option<&'static str>,
     /// Whether it keeps rows of a kind or an object that cannot be read now.

@@ -70,9 +70,11 @@ impl SinkCalls {
             placement: recorded.placement,
             ..Export::default()
         };
-        let clear = async { sinks::open(config).await?.clear(&export).await };
-        let span = debug_span!("kollect.sink.clear", sink_type = %config.spec.r#type);
-        self.write(Duration::ZERO, clear).instrument(span).await
+        let clear = async {
+            let mut sink = self.ready_client(config, None).await?;
+            self.write(Duration::ZERO, sink.clear(&export)).await
+        };
+        clear.instrument(debug_span!("kollect.sink.clear", sink_type = %config.spec.r#type)).await
     }
 
     /// Sends an export through `client`, which is opened if need be and kept only after a success.
@@ -84,28 +86,40 @@ impl SinkCalls {
         causes: &[Cause],
     ) -> Result<Receipt, Fault> {
         let send = async {
-            let mut sink = match client.take() {
-                Some(sink) => sink,
-                None => {
-                    Box::pin(sinks::open(config))
-                        .instrument(debug_span!("kollect.sink.open"))
-                        .await?
-                }
-            };
-            let receipt =
-                sink.export(export).instrument(debug_span!("kollect.sink.export")).await?;
+            let mut sink = self.ready_client(config, client.take()).await?;
+            let a_second_per_mib = Duration::from_secs(export.rows.bytes() >> 20);
+            let call = sink.export(export).instrument(debug_span!("kollect.sink.export"));
+            let receipt = self.write(a_second_per_mib, call).await?;
             *client = Some(sink);
-            Ok(receipt)
+            Ok::<_, Fault>(receipt)
         };
         let (span, began) = (span_of(config, export, causes), Instant::now());
-        let a_second_per_mib = Duration::from_secs(export.rows.bytes() >> 20);
-        let result = self.write(a_second_per_mib, send).instrument(span.clone()).await;
+        let result = send.instrument(span.clone()).await;
         if let Err(fault) = &result {
             span.record("otel.status_code", "error").record("reason", fault.reason.to_string());
         }
         let lag = causes.first().filter(|_| result.is_ok()).map(|cause| cause.at.elapsed());
         span.in_scope(|| self.metrics.exported(config.spec.r#type, began.elapsed(), lag));
         result
+    }
+
+    /// `client`, or a new one, once it is its turn. That wait has no deadline, since the writes
+    /// that it waits for have theirs.
+    async fn ready_client(
+        &self,
+        config: &SinkConfig,
+        client: Option<Box<dyn Sink>>,
+    ) -> Result<Box<dyn Sink>, Fault> {
+        let mut sink = match client {
+            Some(sink) => sink,
+            None => {
+                let open =
+                    Box::pin(sinks::open(config)).instrument(debug_span!("kollect.sink.open"));
+                self.write(Duration::ZERO, open).await?
+            }
+        };
+        sink.ready().await;
+        Ok(sink)
     }
 
     /// Every write passes the Lease's fence, and holds up a shutdown.

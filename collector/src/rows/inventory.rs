@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::{
     snapshot::Snapshot,
-    target::{Cause, TargetRows},
+    target::{Cause, TargetProfile, TargetRows},
     unknown::Gaps,
 };
 use crate::runtime::Wakes;
@@ -28,6 +28,8 @@ pub struct InventoryRows {
     pub is_loading: bool,
     /// The attributes that their profiles declare, sorted.
     pub columns: Arc<[Column]>,
+    /// The profiles of those that have had a valid one.
+    pub profiles: Vec<Arc<TargetProfile>>,
     /// Their latest changes, oldest first.
     pub causes: Vec<Cause>,
 }
@@ -48,6 +50,7 @@ impl InventoryRows {
                     tables.push((kind.origin.clone(), kind.table.clone()));
                     columns.push(kind.columns.clone());
                 }
+                all.profiles.extend(published.profile.clone());
                 all.any_known |= !published.is_unknown();
                 if let Some(gaps) = published.gaps() {
                     all.is_loading |= published.is_loading;

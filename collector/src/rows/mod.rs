@@ -13,6 +13,6 @@ pub use self::{
     snapshot::Snapshot,
     table::{ObjectKey, Table},
     tally::Tally,
-    target::{Cause, KindRows, KindWriter, TargetRows, TargetWriter},
+    target::{Cause, KindRows, KindWriter, TargetProfile, TargetRows, TargetWriter},
     unknown::{Gaps, KindSet, Undecided, Unknown},
 };

@@ -62,6 +62,8 @@ impl TargetRows {
 pub struct Published {
     /// The kinds whose rows are known.
     pub kinds: BTreeMap<GroupKind, KindRows>,
+    /// The last valid profile.
+    pub profile: Option<Arc<TargetProfile>>,
     /// Why the rows may be stale or incomplete.
     pub fault: Option<Fault>,
     /// Whether more is about to be known.
@@ -108,6 +110,19 @@ impl Published {
         self.unknown = (possible != KindSet::default())
             .then(|| Arc::new(UnknownKinds { known, possible, scopes: self.scopes.clone() }));
     }
+}
+
+/// Which profile makes the rows of a target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TargetProfile {
+    /// The target's name.
+    pub target: String,
+    /// The profile's namespace; empty for a cluster profile.
+    pub profile_namespace: String,
+    /// The profile's name.
+    pub profile_name: String,
+    /// The attributes that the profile declares.
+    pub columns: Arc<[Column]>,
 }
 
 /// The rows of one kind.
@@ -159,6 +174,17 @@ impl TargetWriter {
                 published.live.retain(|kind| wanted.named.contains(kind));
                 published.wanted = Some(wanted);
                 published.settle();
+            }
+            differs
+        });
+    }
+
+    /// Says which profile makes the rows.
+    pub fn set_profile(&self, profile: TargetProfile) {
+        self.modify(|published| {
+            let differs = published.profile.as_deref() != Some(&profile);
+            if differs {
+                published.profile = Some(Arc::new(profile));
             }
             differs
         });

@@ -3,7 +3,7 @@ use std::{sync::Arc, time::Instant};
 use jiff::Timestamp;
 use kollect_shared::row::{Column, Row, RowId};
 
-use crate::rows::{Snapshot, Unknown};
+use crate::rows::{Snapshot, TargetProfile, Unknown};
 
 /// How sinks write the namespace of a cluster inventory. No real namespace can have this name.
 pub const CLUSTER_NAMESPACE: &str = "_cluster";
@@ -43,8 +43,9 @@ pub struct Export {
     pub placement: Option<String>,
     /// The last [`Receipt::checkpoint`].
     pub checkpoint: Option<Checkpoint>,
-    /// The profile of each target that has a valid one. A change calls for a full pass.
-    pub targets: Arc<[TargetProfile]>,
+    /// The profile of each target that has a valid one. For a sink with views, a change calls for
+    /// a full pass.
+    pub targets: Vec<Arc<TargetProfile>>,
 }
 
 impl Export {
@@ -58,19 +59,6 @@ impl Export {
         let Pass::Changes(changes) = &self.pass else { return None };
         (!changes.removed.iter().any(|id| self.unknown.contains(id))).then_some(changes)
     }
-}
-
-/// Which profile makes the rows of a target.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TargetProfile {
-    /// The target's name.
-    pub target: String,
-    /// The profile's namespace; empty for a cluster profile.
-    pub profile_namespace: String,
-    /// The profile's name.
-    pub profile_name: String,
-    /// The attributes that the profile declares.
-    pub columns: Arc<[Column]>,
 }
 
 /// What a stream must still hold if it was not purged. The worker keeps it across connections.

@@ -6,9 +6,9 @@ use anyhow::Result;
 use kollect_collector::{
     sinks::{
         self, Changes, Checkpoint, Export, InventoryId, Pass, Receipt, SecretData, Sink,
-        SinkConfig, SinkError, TargetProfile,
+        SinkConfig, SinkError,
     },
-    store::{Snapshot, Unknown},
+    store::{Snapshot, TargetProfile, Unknown},
 };
 use kollect_e2e::{Backend, Place};
 use kollect_shared::{
@@ -208,7 +208,7 @@ impl Driver {
             verify: self.verify,
             placement: self.placement.clone(),
             checkpoint: self.checkpoint,
-            targets: self.targets.as_slice().into(),
+            targets: self.targets.iter().cloned().map(Arc::new).collect(),
         }
     }
 

@@ -143,6 +143,9 @@ pub struct SinkExport {
     /// What an earlier path, layout or cluster name has left in the sink, and was not removed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_behind: Option<String>,
+    /// A fault that stops no row: a view that cannot be made, or a target that the layout `manifests` leaves out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// Its `Synced` condition.
     pub conditions: Vec<Condition>,
 }

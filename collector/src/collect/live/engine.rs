@@ -379,8 +379,10 @@ impl Engine {
         } else if via == Via::ExtraList {
             version.ahead = object.resource_version().parse().unwrap_or(0);
         }
-        let (mut arrival, mut is_offered) =
-            (Arrival { key: key.clone(), object, json, packed: None }, is_new);
+        let (mut arrival, mut is_offered) = (
+            Arrival { key: key.clone(), object, json, packed: None, is_event: via == Via::Watch },
+            is_new,
+        );
         self.subscribers.visit(key.namespace(), |evaluator| {
             if is_new || evaluator.unlisted.contains_key(key.namespace()) {
                 is_offered = true;

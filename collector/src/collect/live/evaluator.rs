@@ -44,6 +44,8 @@ pub(super) struct Arrival<'a> {
     pub object: Object<'a>,
     pub json: &'a str,
     pub packed: Option<Packed>,
+    /// Whether it is a watch event, so that its last writer made the change to its rows.
+    pub is_event: bool,
 }
 
 impl Arrival<'_> {
@@ -333,7 +335,12 @@ impl Evaluator {
         } else {
             self.rowless.remove(key);
         }
-        self.set_rows(key, pipeline.revision(object), rows)
+        let manager = arrival.is_event.then(|| object.last_managers()).flatten();
+        let with_manager = |found: Extraction| Extraction {
+            row: found.row.with_manager(manager.as_deref()),
+            ..found
+        };
+        self.set_rows(key, pipeline.revision(object), rows.into_iter().map(with_manager).collect())
     }
 
     pub fn caused_by(&mut self, cause: &SpanContext) {
@@ -388,7 +395,8 @@ impl Evaluator {
         while let Some((key, packed)) = self.queue.pop() {
             let json = cache.unpack(&packed).unwrap_or_default();
             if let Ok(object) = Object::parse(&json) {
-                let mut arrival = Arrival { key, object, json: &json, packed: Some(packed) };
+                let mut arrival =
+                    Arrival { key, object, json: &json, packed: Some(packed), is_event: false };
                 self.evaluate(&mut arrival, cache, owners);
                 self.released.push(arrival.key);
             }

@@ -243,6 +243,7 @@ fn describe(entry: &mut SinkExport, worker: &WorkerStatus, health: &SinkHealth, 
         entry.targets_hash = worker.targets_hash.clone();
         entry.placement = worker.placement.clone().or(entry.placement.take());
         entry.left_behind = worker.left_behind.clone();
+        entry.warning = worker.warning.clone();
     }
     // A new worker has nothing to say yet, and a write now would delay the one that matters.
     if worker.acknowledged.is_some()

@@ -34,7 +34,7 @@ use crate::{
         live::{Engines, Plan},
     },
     resources::{Key, Namespaces, Resource, View},
-    rows::{KindSet, TargetRows, TargetWriter},
+    rows::{KindSet, TargetProfile, TargetRows, TargetWriter},
     runtime::{Fault, Registry},
 };
 
@@ -142,6 +142,12 @@ impl Target {
             .collect();
         possible.named.extend(report.frozen.iter().cloned());
         self.rows.set_kinds(possible);
+        self.rows.set_profile(TargetProfile {
+            target: request.resource.key.name.clone(),
+            profile_namespace: request.resource.key.namespace.clone(),
+            profile_name: declared.target.spec().profile_ref.clone(),
+            columns: declared.profile.columns().into(),
+        });
 
         let mut unreviewed = self.review(request).await;
         let stored =

@@ -20,9 +20,9 @@ use super::{
     unknown::{UnknownRows, targets_hash},
 };
 use crate::{
-    rows::{Cause, InventoryRows},
+    rows::{Cause, InventoryRows, TargetProfile},
     runtime::{Fault, Wakes, some_of},
-    sinks::{Export, InventoryId, Pass, Receipt, SinkConfig},
+    sinks::{Checkpoint, Export, InventoryId, Pass, Receipt, SinkConfig},
 };
 
 /// What a sink's content rests on besides the rows. When any of it changes, all is sent again.
@@ -30,6 +30,8 @@ struct Basis {
     generation: i64,
     config: Arc<SinkConfig>,
     columns: Arc<[Column]>,
+    /// The profiles, if the sink keeps a view of each.
+    views: Vec<Arc<TargetProfile>>,
 }
 
 /// How far one sink is with one inventory.
@@ -45,6 +47,8 @@ pub(super) struct Progress {
     epoch: Epoch,
     too_large: BTreeMap<RowId, Checksum>,
     incarnation: Option<String>,
+    checkpoint: Option<Checkpoint>,
+    profiles: Vec<Arc<TargetProfile>>,
     good_probes: u64,
     newest_cause: Option<Instant>,
 }
@@ -62,6 +66,8 @@ impl Progress {
             epoch: Epoch::default(),
             too_large: BTreeMap::new(),
             incarnation: None,
+            checkpoint: None,
+            profiles: Vec::new(),
             good_probes: 0,
             newest_cause: None,
         }
@@ -88,10 +94,19 @@ impl Progress {
         };
         let has_columns = !is_stream && spec.r#type != SinkType::Postgres;
         let columns = if has_columns { rows.columns.clone() } else { Arc::default() };
-        self.rebase(Basis { generation: assignment.generation, config: config.clone(), columns });
+        // This comes first, because a new basis forgets which rows the sink had.
         if self.unknown.reopen_if_lost(&self.backlog.rows, &rows) {
             self.start_over(Instant::now());
         }
+        let has_views = spec.postgres.as_ref().is_some_and(|postgres| postgres.views);
+        let views = if has_views { rows.profiles.clone() } else { Vec::new() };
+        self.profiles.clone_from(&rows.profiles);
+        self.rebase(Basis {
+            generation: assignment.generation,
+            config: config.clone(),
+            columns,
+            views,
+        });
         if self.unknown.is_worth_waiting(&rows, wakes) {
             return false;
         }
@@ -120,9 +135,13 @@ impl Progress {
             None => {}
             Some(old) if !Arc::ptr_eq(&old.config, &basis.config) => {
                 (self.status.current, self.status.fault) = (false, None);
+                self.checkpoint = None;
                 self.unknown.forget_sink();
             }
-            Some(old) if (old.generation, &old.columns) == (basis.generation, &basis.columns) => {
+            Some(old)
+                if (old.generation, &old.columns, &old.views)
+                    == (basis.generation, &basis.columns, &basis.views) =>
+            {
                 return;
             }
             Some(_) => {}
@@ -181,7 +200,8 @@ impl Progress {
             pass,
             unknown: self.unknown.filter(),
             placement: self.status.placement.clone().or(assignment.recorded.placement.clone()),
-            ..Export::default()
+            checkpoint: self.checkpoint,
+            targets: self.profiles.clone(),
         }
     }
 
@@ -207,7 +227,9 @@ impl Progress {
                 self.start_over(at);
             }
         }
+        self.checkpoint = receipt.checkpoint.or(self.checkpoint);
         self.note_too_large(export, receipt.too_large);
+        self.status.warning = receipt.warning;
         let status = &mut self.status;
         status.placement = receipt.placement.or(status.placement.take());
         if has_compared {

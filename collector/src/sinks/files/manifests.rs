@@ -16,7 +16,10 @@ use crate::{
 pub(super) fn manifest_changes(export: &Export, changes: &Changes, before: &Snapshot) -> Changes {
     let ids = Vec::from_iter(changes.removed.iter().chain(changes.upserts().map(|row| row.id())));
     // With one target and no items, an object has one row. Otherwise its others must be searched.
-    let is_sole = export.targets.len() == 1 && ids.iter().all(|id| id.item.is_empty());
+    let is_sole = match &export.targets[..] {
+        [sole] => ids.iter().all(|id| id.origin.target_name == sole.target && id.item.is_empty()),
+        _ => false,
+    };
     let [mut old, new] = [before, &export.rows].map(|rows| shown(rows, &ids, is_sole));
     let mut shown = Changes::default();
     for (object, row) in new {

@@ -10,6 +10,9 @@ use crate::sinks::{files::Files, key::qualified_kind};
 /// The most characters that a message takes of one name or path.
 const LONGEST_WORD: usize = 100;
 
+/// How many field managers it names where several may have written last.
+const MAX_MANAGERS: usize = 4;
+
 /// The message of a commit, from the sink's `commitMessage` if it has one.
 pub fn message(
     template: Option<&Template>,
@@ -78,7 +81,8 @@ fn line(RowChange { verb, id, fields, manager }: &RowChange) -> String {
         let _ = write!(line, ", item {}", word(&id.item));
     }
     if let Some(manager) = manager {
-        let _ = write!(line, " (last written by {})", word(manager));
+        let names = Vec::from_iter(manager.lines().take(MAX_MANAGERS).map(word));
+        let _ = write!(line, " (last written by {})", names.join(" or "));
     }
     for (index, field) in fields.iter().enumerate() {
         line += if index == 0 { ": " } else { ", " };

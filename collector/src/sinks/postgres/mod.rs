@@ -173,7 +173,7 @@ impl Sink for PostgresSink {
             Box::pin(inventory.clear(session, export))
         });
         if clear.await? {
-            self.update_views(&Export { targets: Arc::default(), ..export.clone() }).await;
+            self.update_views(&Export { targets: Vec::new(), ..export.clone() }).await;
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ use super::{
     tables::{TEXT, begin_ddl},
     writer::Writer,
 };
-use crate::sinks::{SinkError, TargetProfile};
+use crate::{rows::TargetProfile, sinks::SinkError};
 
 /// A profile's namespace, which is empty for a cluster profile, and its name.
 pub(super) type Profile = (String, String);
@@ -88,7 +88,8 @@ pub(super) async fn register(
          SELECT profile_namespace, profile_name FROM own UNION ALL SELECT namespace, name FROM given"
     );
     let targets = &writer.export.targets;
-    let column = |cell: fn(&TargetProfile) -> String| Vec::from_iter(targets.iter().map(cell));
+    let column =
+        |cell: fn(&TargetProfile) -> String| Vec::from_iter(targets.iter().map(|it| cell(it)));
     let register = (writer.about_inventory(query(register)).bind(earlier))
         .bind(column(|it| it.target.clone()))
         .bind(column(|it| it.profile_namespace.clone()))

@@ -1,7 +1,7 @@
 //! The layout `manifests`.
 
 use anyhow::Result;
-use kollect_collector::store::Unknown;
+use kollect_collector::store::{TargetProfile, Unknown};
 use kollect_e2e::git::Repo;
 use kollect_shared::row::Row;
 use serde_json::json;
@@ -40,8 +40,19 @@ async fn an_object_has_one_manifest_which_the_first_target_wins() -> Result<()> 
     shows("first");
     driver.unknown = Unknown::default();
     driver.full(&these([("all-configs/a", "first"), ("a", "later")])).await?;
-    driver.change(&these([("a", "later")])).await?;
-    shows("later");
+
+    // The first target leaves the inventory, which then has only one.
+    let (target, profile_name) = ("configs".into(), "p".into());
+    driver.targets = vec![TargetProfile {
+        target,
+        profile_namespace: "".into(),
+        profile_name,
+        columns: [].into(),
+    }];
+    for value in ["later", "last"] {
+        driver.change(&these([("a", value)])).await?;
+        shows(value);
+    }
 
     let receipt = driver.full_of(vec![Row::new(row_id("a"), "{}".into())]).await?;
     assert!(receipt.warning.unwrap().contains("leaves out the target configs"));

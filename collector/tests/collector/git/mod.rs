@@ -150,3 +150,23 @@ async fn without_a_branch_it_takes_main_or_else_the_default_one() -> Result<()> 
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn each_item_has_a_file_and_a_profile_of_several_kinds_names_the_group() -> Result<()> {
+    let repo = Repo::create()?;
+    let mut driver = Driver::open(&local(&repo, json!({}))).await?;
+    let long = format!("{}@{}", "N".repeat(253), "/".repeat(253));
+    let rows = these([("a", "1"), ("b@x/y", "2"), ("b@X/y", "3"), (&long, "4")]);
+    driver.full(&rows).await?;
+    let files = repo.files("main")?;
+    assert!(["a", "b@x%2Fy", "b@%58%2Fy"].iter().all(|name| files.contains_key(&row_path(name))));
+    assert!(files.keys().all(|path| path.rsplit('/').next().unwrap().len() <= 255));
+    assert_eq!(held(&repo), rows);
+
+    let mut id = row_id("apps/a");
+    std::sync::Arc::make_mut(&mut id.origin).qualified = true;
+    driver.full_of(vec![kollect_shared::row::Row::new(id, "{}".into())]).await?;
+    let paths = Vec::from_iter(repo.files("main")?.into_keys());
+    assert_eq!(paths, [format!("{FOLDER}/apps/shop/Deployment.apps/a.json")]);
+    Ok(())
+}

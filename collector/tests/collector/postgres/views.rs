@@ -1,5 +1,5 @@
 use anyhow::Result;
-use kollect_collector::sinks::{SinkConfig, TargetProfile};
+use kollect_collector::{sinks::SinkConfig, store::TargetProfile};
 use kollect_e2e::postgres::Database;
 use kollect_shared::row::{Column, Row, ValueType, ValueType::*};
 use serde_json::{Value, json};

@@ -81,6 +81,7 @@ pub struct GitSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<GitAuthor>,
     /// Sign commits with the SSH key under `signing-key` in the Secret, or else with its `ssh-privatekey` or `identity`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sign: bool,
 }
 

@@ -16,7 +16,7 @@ pub struct PostgresSpec {
     #[serde(default = "default_schema")]
     pub schema: String,
     /// Keep a view for each profile, with a typed column for each attribute. It needs PostgreSQL 15.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub views: bool,
     /// Keep each version of a row in `<table>_history`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
