@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use kollect_e2e::{
     Backend, Object, Program,
     events::{Kafka, Nats},
+    eventually,
     git::GitBackend,
     minio::{Bucket, Minio},
     password,
@@ -97,6 +98,25 @@ async fn run(backend: &dyn Backend) -> Result<()> {
     site.put("main", "team_read", "unseen").await?;
     site.put("main", "new", "unseen").await?;
     collector.restart()?;
+    site.wait_for_rows(backend, place).await?;
+    inventory.wait_for("Ready").await?;
+
+    // A restart with a second target unknown: its rows stay, and the other's changes arrive.
+    site.put("extra", "unknown", "a").await?;
+    let target = site.target("extra").await?;
+    inventory.patch(json!({"spec": {"targetRefs": ["main", "extra"]}})).await?;
+    let extra = site.expected(&site.place("east", "extra")).await?;
+    let holds_both = || async {
+        holds(backend, place, &[site.expected(place).await?, extra.clone()].concat()).await
+    };
+    eventually("the rows of both targets", holds_both).await?;
+    collector.kill();
+    target.patch(json!({"spec": {"profileRef": "missing"}})).await?;
+    site.put("main", "team_read", "beside an unknown target").await?;
+    collector.restart()?;
+    eventually("the known target's change beside the unknown rows", holds_both).await?;
+    target.patch(json!({"spec": {"profileRef": "roles"}})).await?;
+    site.remove("unknown").await?;
     site.wait_for_rows(backend, place).await?;
     inventory.wait_for("Ready").await?;
 

@@ -1,6 +1,9 @@
 //! The sinks, fed by the real collector from a real API server.
 
+mod answers;
 mod contract;
-mod lost_stream;
+mod git;
+mod lost;
+mod moved;
 mod scale;
 pub mod site;

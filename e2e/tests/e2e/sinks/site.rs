@@ -104,14 +104,19 @@ impl Site {
         self.declare("KollectSink", name, merged([backend.spec(), own, fields])).await
     }
 
-    /// An inventory with these `fields`, and a target of the same name for the objects of that group.
-    pub async fn inventory(&self, name: &str, fields: Value) -> Result<Object<'_>> {
+    /// A target for the objects of the group that has its name.
+    pub async fn target(&self, name: &str) -> Result<Object<'_>> {
         let target = json!({
             "profileRef": "roles",
             "includedNamespaces": [self.namespace],
             "labelSelector": {"matchLabels": {"group": name}},
         });
-        self.declare("KollectTarget", name, target).await?;
+        self.declare("KollectTarget", name, target).await
+    }
+
+    /// An inventory with these `fields`, and a target of the same name.
+    pub async fn inventory(&self, name: &str, fields: Value) -> Result<Object<'_>> {
+        self.target(name).await?;
         self.declare("KollectInventory", name, merged([json!({"targetRefs": [name]}), fields]))
             .await
     }
