@@ -18,11 +18,11 @@ use crate::{
     scene::{DEPLOYMENTS, Scene},
 };
 
-const CHANGES: usize = 1000;
-const WARM_UP: usize = 50;
+pub const CHANGES: usize = 1000;
+pub const WARM_UP: usize = 50;
 
 /// Postgres delivers a notification once the write is durable and visible.
-const ANNOUNCE: &str = "
+pub const ANNOUNCE: &str = "
     CREATE OR REPLACE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql
       AS $$ BEGIN PERFORM pg_notify('written', NEW.resource_name); RETURN NULL; END $$;
     CREATE TRIGGER announce AFTER UPDATE ON inventory FOR EACH ROW EXECUTE FUNCTION announce()";
@@ -65,7 +65,7 @@ pub async fn measure(scene: &Scene, report: &mut Report) -> Result<()> {
 }
 
 /// The delay of each change. No object changes twice, so a name tells which change was written.
-async fn round(scene: &Scene) -> Result<Figure> {
+pub async fn round(scene: &Scene) -> Result<Figure> {
     let mut listener = PgListener::connect(&scene.database.dsn()).await?;
     listener.listen("written").await?;
     let mut delays = async |count: usize| {

@@ -6,6 +6,7 @@ mod cold_start;
 mod cost;
 mod deployments;
 mod git;
+mod history;
 mod latency;
 mod memory;
 mod per_object;
@@ -56,6 +57,7 @@ enum Part {
     Memory,
     Resource,
     Latency,
+    History,
     Git,
     Idle,
     Tenants,
@@ -142,6 +144,9 @@ async fn deployments(
     }
     if wants(Part::Latency) {
         latency::measure(&scene, report).await?;
+    }
+    if wants(Part::History) {
+        history::measure(&scene, report).await?;
     }
     if wants(Part::Git) {
         git::measure(&scene, report).await?;
