@@ -125,13 +125,14 @@ impl<'a> Node<'a> {
         let verdict = self.rules.map_or(Ok(Place::Elsewhere), |rules| {
             rules.member((self.raw, self.place), key, value, self.depth + 1)
         });
-        let child = self.child(value, verdict);
-        match (self.place, key) {
-            (Place::Root, "apiVersion" | "kind") => {
-                Self { id: Some(Id::Supplied(value.position())), ..child }
-            }
-            _ => child,
-        }
+        Self { id: self.id_of(key, value), ..self.child(value, verdict) }
+    }
+
+    fn id_of(self, key: &str, value: Raw) -> Option<Id> {
+        self.rules.map(|_| match (self.place, key) {
+            (Place::Root, "apiVersion" | "kind") => Id::Supplied(value.position()),
+            _ => Id::Own(value.position()),
+        })
     }
 
     fn item(self, item: Item<'a>) -> Self {
@@ -188,9 +189,18 @@ impl<'a> Node<'a> {
 
     /// The keys and values of a map, sorted by key.
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
-        self.entries().into_iter().map(move |(key, value)| {
-            let value = self.member(&key, value);
-            (key, value)
+        self.members_without(|_| false)
+    }
+
+    /// The same without the members that are `omitted`, whose values are not even examined.
+    pub(super) fn members_without(
+        self,
+        omitted: impl Fn(Id) -> bool,
+    ) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
+        self.entries().into_iter().filter_map(move |(key, value)| {
+            let is_omitted = self.id_of(&key, value).is_some_and(&omitted);
+            let value = (!is_omitted).then(|| self.member(&key, value))?;
+            Some((key, value))
         })
     }
 

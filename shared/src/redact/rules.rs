@@ -197,7 +197,9 @@ impl Redactor {
             return Err(Reason::TooDeep);
         }
         match value.text() {
-            Some(text) if self.is_sensitive(&text, depth) => Err(Reason::SensitiveValue),
+            Some(text) if !text::is_short_word(&text) && self.is_sensitive(&text, depth) => {
+                Err(Reason::SensitiveValue)
+            }
             _ => Ok(()),
         }
     }
@@ -244,7 +246,8 @@ impl Redactor {
         items(value, place).any(|item| fits(self.item(place, item, depth), item.value))
             || value.members().any(|(key, child)| {
                 let key = key.text().unwrap_or_default();
-                text::search(&key, &self.names) == Finding::Credential
+                (!text::is_short_word(&key)
+                    && text::search(&key, &self.names) == Finding::Credential)
                     || fits(self.member((value, place), &key, child, depth), child)
             })
     }

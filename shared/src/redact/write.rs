@@ -53,7 +53,7 @@ impl Node<'_> {
             }
             Json::Map(map) => {
                 out.push('{');
-                let members = map.members().filter(|(_, value)| stays(value));
+                let members = map.members_without(|id| omit.is_some_and(|omit| omit.contains(&id)));
                 for (index, (key, value)) in members.enumerate() {
                     out.push_str(if index > 0 { "," } else { "" });
                     write_text(&key, out);

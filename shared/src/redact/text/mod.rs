@@ -21,14 +21,19 @@ use crate::fuel;
 /// The fuel for looking at what surrounds one sensitive name.
 const MENTION_COST: usize = 4;
 
+/// Whether the text is one word that is too short for a token, as most keys and values are.
+#[inline]
+pub(super) fn is_short_word(text: &str) -> bool {
+    text.len() < MIN_TOKEN_BYTES && text.bytes().all(is_name_byte)
+}
+
 /// Searches a text for credentials, and says whether its structure needs a look too.
 pub(super) fn search(text: &str, names: &Names) -> Finding {
-    // One word cannot both name a credential and hold it, and a short one is no token.
-    let is_word = text.bytes().all(is_name_byte);
-    if (!is_word || text.len() >= MIN_TOKEN_BYTES) && shape::has_credential(text) {
+    if shape::has_credential(text) {
         return Finding::Credential;
     }
-    if is_word {
+    // One word cannot both name a credential and hold it.
+    if text.bytes().all(is_name_byte) {
         return Finding::Nothing;
     }
     let has_value_key = LazyCell::new(|| text.contains("value:"));
