@@ -53,7 +53,7 @@ impl StoredRow {
     pub fn from_manifest(text: &[u8]) -> Option<Self> {
         let comment = str::from_utf8(text).ok()?.lines().next()?.strip_prefix(COMMENT)?;
         let field = |key| comment.split(' ').find_map(|word| word.strip_prefix(key));
-        let object: Value = serde_saphyr::from_slice(text).ok()?;
+        let object: Value = super::read::from_yaml(text)?;
         let origin = Origin {
             target_name: field("target=")?.into(),
             gvk: Gvk::of(object["apiVersion"].as_str()?, object["kind"].as_str()?),

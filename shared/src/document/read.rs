@@ -9,11 +9,11 @@ use std::{
 
 use serde::{
     Deserialize, Deserializer,
-    de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor},
+    de::{self, DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::{Value, value::RawValue};
 
-use super::{TextFormat, json::compact};
+use super::{IDENTITY_COLUMNS, TextFormat, json::compact};
 use crate::{
     api::Gvk,
     row::{Origin, RowId},
@@ -72,7 +72,7 @@ impl StoredRow {
     /// Reads what [`super::row_file`] wrote. Any other text gives `None`.
     pub fn from_file(format: TextFormat, text: &[u8]) -> Option<Self> {
         if format == TextFormat::Yaml {
-            let fields: Fields<Value> = serde_saphyr::from_slice(text).ok()?;
+            let fields: Fields<Value> = from_yaml(text)?;
             return Some(fields.into_row(|attributes| attributes.to_string()));
         }
         serde_json::from_slice(text).ok().map(Self::from_json)
@@ -118,6 +118,14 @@ pub fn read(
     }
 }
 
+/// The parser's default limits are below what a row may hold.
+pub(super) fn from_yaml<T: DeserializeOwned>(text: &[u8]) -> Option<T> {
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_depth: 136, max_nodes: 4_000_000, max_events: 8_000_000 },
+    };
+    serde_saphyr::from_slice_with_options(text, options).ok()
+}
+
 fn malformed() -> io::Error {
     io::ErrorKind::InvalidData.into()
 }
@@ -133,13 +141,15 @@ impl<'de> Visitor<'de> for Items<'_> {
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
+        let mut has_items = false;
         while let Some(key) = map.next_key::<String>()? {
+            has_items |= key == "items";
             match &*key {
                 "items" => map.next_value_seed(Items(self.0))?,
                 _ => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        Ok(())
+        if has_items { Ok(()) } else { Err(de::Error::missing_field("items")) }
     }
 
     fn visit_seq<S: SeqAccess<'de>>(self, mut items: S) -> Result<(), S::Error> {
@@ -194,7 +204,7 @@ fn read_yaml(document: impl BufRead, each: &mut dyn FnMut(StoredRow)) -> io::Res
 
 fn read_csv(document: impl BufRead, each: &mut dyn FnMut(StoredRow)) -> Option<()> {
     let mut reader = csv::Reader::from_reader(document);
-    let titles = reader.headers().ok()?.clone();
+    let titles = reader.headers().ok().filter(|it| it.get(0) == Some(IDENTITY_COLUMNS[0]))?.clone();
     for record in reader.records() {
         let record = record.ok()?;
         each(StoredRow::from_cells(titles.iter().zip(record.iter().map(super::csv::plain_text)))?);

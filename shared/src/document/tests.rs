@@ -178,3 +178,23 @@ fn a_table_has_the_column_item_only_if_a_row_has_one() {
     read(Csv, table.as_bytes(), &mut |row| ids.push(row.id)).unwrap();
     assert_eq!(ids, [id]);
 }
+
+#[test]
+fn a_document_of_another_format_is_not_read_as_an_empty_one() {
+    let rows = [row("p", &json!({}))];
+    for (written, taken_for) in [(Json, Csv), (Ndjson, Json), (Csv, Json), (Json, Yaml)] {
+        let document = text(written, &rows);
+        assert!(read(taken_for, document.as_bytes(), &mut drop).is_err(), "{written:?}");
+    }
+}
+
+#[test]
+fn the_deepest_row_is_read_back_from_yaml() {
+    let deep = (0..120).fold(json!(1), |inner, _| json!({"a": inner}));
+    let (document, mut found) = (text(Yaml, &[row("p", &deep)]), Vec::new());
+    // The collector's threads have this much stack.
+    let reader = std::thread::Builder::new().stack_size(8 << 20).spawn(move || {
+        read(Yaml, document.as_bytes(), &mut |row| found.push(row.attributes)).map(|()| found)
+    });
+    assert_eq!(reader.unwrap().join().unwrap().unwrap(), [deep.to_string()]);
+}

@@ -27,7 +27,7 @@ pub struct Leftovers {
 struct Found {
     placement: Placement,
     root: String,
-    /// Whether a file stays until its rows are known.
+    /// Whether a file stays that holds unknown rows, or may.
     waits: bool,
     /// What stays for good, as the status says it.
     left: Option<String>,
@@ -91,6 +91,8 @@ impl LeftoverFinder {
             let mut found = Found { placement, root: old.root.clone(), waits: false, left: None };
             let mut listing = match storage.list(&old).await {
                 Err(cause @ SinkError::Refused { .. }) => {
+                    // What cannot be read now may be readable later, and may hold unknown rows.
+                    found.waits = !export.unknown.is_empty();
                     found.left =
                         Some(format!("the files at {} cannot be listed: {cause}", old.root));
                     leftovers.placements.push(found);
@@ -110,6 +112,7 @@ impl LeftoverFinder {
                     Verdict::Foreign => {}
                 }
             }
+            found.waits |= !unproved.is_empty() && !export.unknown.is_empty();
             self.unproved.extend(unproved.iter().map(short_hash));
             found.left = (!unproved.is_empty()).then(|| {
                 format!(

@@ -74,7 +74,8 @@ impl UnknownFiles {
         stale: Vec<Entry>,
     ) -> Result<Vec<Entry>, SinkError> {
         let (mut read_before, unknown) = (mem::take(&mut self.0), &files.export.unknown);
-        if unknown.is_empty() {
+        // A manifest's path looks like that of a user's own file. Only its content tells them apart.
+        if unknown.is_empty() && files.mode != LayoutMode::Manifests {
             return Ok(stale);
         }
         let (mut deletable, mut unread) = (Vec::new(), Vec::new());

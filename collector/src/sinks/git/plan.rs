@@ -118,7 +118,10 @@ impl Plan {
     pub async fn removal(tree: Tree<'_>, files: &Files) -> Result<Self, SinkError> {
         let folder = files.common_prefix().rsplit_once('/').map_or(".", |(folder, _)| folder);
         let own = tree.list_from(folder, |path| files.owns(path)).await?;
-        let mut plan = Self { deletions: own.into_keys().collect(), ..Self::default() };
+        let own =
+            UnknownFiles::default().deletable(&tree, files, own.into_iter().collect()).await?;
+        let deletions = own.into_iter().map(|(path, _)| path).collect();
+        let mut plan = Self { deletions, ..Self::default() };
         plan.summary.tally.removed = plan.deletions.len();
         Ok(plan)
     }

@@ -127,7 +127,7 @@ impl MergeRequestSink {
         if export.compares() {
             // A removal is only proposed, so its placement is remembered until it is merged.
             let mut pending = unmerged.pending(false);
-            if receipt.kept_unknown
+            if receipt.kept_unknown && !export.unknown.is_empty()
                 || !self.close_earlier_requests(repository, export, &mut receipt).await?
             {
                 pending = self.stager.layout.placement.earlier(export);

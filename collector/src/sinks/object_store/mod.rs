@@ -18,7 +18,7 @@ use tokio::time::{Instant, sleep_until};
 use self::{row_files::RowFiles, store::Store};
 use super::{
     Export, Pass, Receipt, Sink, SinkConfig, SinkError,
-    files::{Layout, LeftoverFinder, with_unknown_rows},
+    files::{Layout, LeftoverFinder, UnknownFiles, with_unknown_rows},
     placement::Placement,
 };
 
@@ -87,7 +87,10 @@ impl Sink for ObjectStoreSink {
         self.row_files = RowFiles::default();
         let files = self.layout.files(export);
         let own = self.store.list_from(files.common_prefix(), |path| files.owns(path)).await?;
-        self.store.delete_all(own.into_keys().collect()).await?;
+        let own = UnknownFiles::default()
+            .deletable(&self.store, &files, own.into_iter().collect())
+            .await?;
+        self.store.delete_all(own.into_iter().map(|(path, _)| path).collect()).await?;
         self.clean_up(export).await.map(drop)
     }
 }

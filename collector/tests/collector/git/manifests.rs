@@ -59,3 +59,15 @@ async fn an_object_has_one_manifest_which_the_first_target_wins() -> Result<()> 
     assert!(repo.files("main")?.is_empty());
     Ok(())
 }
+
+#[tokio::test]
+async fn a_users_file_at_the_depth_of_a_manifest_stays() -> Result<()> {
+    let (repo, own) = (Repo::create()?, format!("{FOLDER}/overlays/prod/kustomization.yaml"));
+    repo.commit("main", &own, Some("resources: []\n"))?;
+    let mut driver = Driver::open(&local(&repo, json!({"layout": {"mode": "manifests"}}))).await?;
+    driver.full(&these([("a", "1")])).await?;
+    assert_eq!(repo.files("main")?.len(), 2);
+    driver.clear().await?;
+    assert_eq!(Vec::from_iter(repo.files("main")?.into_keys()), [own]);
+    Ok(())
+}
