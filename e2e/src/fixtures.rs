@@ -84,6 +84,17 @@ pub fn kind(index: usize) -> String {
     format!("Gadget{index}")
 }
 
+/// The resource name of that kind.
+pub fn plural(index: usize) -> String {
+    format!("gadget{index}s")
+}
+
+/// An object of that kind, whose name and `spec.size` are made of `size`.
+pub fn gadget(index: usize, size: usize) -> Value {
+    let fields = json!({"spec": {"size": size}});
+    object(&format!("{GROUP}/v1"), &kind(index), "default", &format!("gadget-{size}"), fields)
+}
+
 impl Cluster {
     /// Creates namespaces that each have Deployments, rights, a profile, a target, a sink for
     /// `database`, and an inventory with this `exportMinInterval`.
@@ -110,11 +121,7 @@ impl Cluster {
         })
         .await?;
         let objects = (0..ROWS_PER_KIND).flat_map(|size| indexes.clone().map(move |at| (at, size)));
-        self.create_all(objects.map(|(index, size)| {
-            let fields = json!({"spec": {"size": size}});
-            object(&version, &kind(index), "default", &format!("gadget-{size}"), fields)
-        }))
-        .await
+        self.create_all(objects.map(|(index, size)| gadget(index, size))).await
     }
 
     /// Creates a cluster profile and a cluster target for each of these kinds.
@@ -180,7 +187,7 @@ fn tenant_objects(name: &str, database: &Database, interval: &str) -> Vec<Value>
 }
 
 fn definition(index: usize) -> Value {
-    let plural = format!("gadget{index}s");
+    let plural = plural(index);
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let spec = json!({
         "group": GROUP,

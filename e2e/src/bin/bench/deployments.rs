@@ -51,6 +51,11 @@ pub fn manifest(index: usize) -> Value {
     manifest
 }
 
+/// How many containers [`manifest`] gives this Deployment.
+pub fn containers(index: usize) -> usize {
+    manifest(index)["spec"]["template"]["spec"]["containers"].as_array().map_or(0, Vec::len)
+}
+
 fn container(rng: &mut Rng, at: usize, version: &str) -> Value {
     let (port, mut image) = (8080 + at, format!("registry.example.com/{}:{version}", word(rng)));
     if rng.bool() {

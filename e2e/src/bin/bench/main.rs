@@ -2,6 +2,7 @@
 //! same run. `docs/performance.md` describes the method.
 
 mod admission;
+mod catalog;
 mod cold_start;
 mod cost;
 mod deployments;
@@ -60,6 +61,7 @@ enum Part {
     History,
     Git,
     Idle,
+    Images,
     Tenants,
     Relabel,
     Shard,
@@ -67,6 +69,7 @@ enum Part {
     Kinds,
     Forbidden,
     Regex,
+    Everything,
 }
 
 impl Part {
@@ -111,6 +114,9 @@ async fn main() -> Result<()> {
     if wants(Part::Regex) {
         scale::regex::measure(large, report).await?;
     }
+    if wants(Part::Everything) {
+        catalog::everything(large, rounds.into(), report).await?;
+    }
     print!("{report}");
     eprintln!("The run took {} s.", began.elapsed().as_secs());
     Ok(())
@@ -147,6 +153,9 @@ async fn deployments(
     }
     if wants(Part::History) {
         history::measure(&scene, report).await?;
+    }
+    if wants(Part::Images) {
+        catalog::images(&scene, report).await?;
     }
     if wants(Part::Git) {
         git::measure(&scene, report).await?;

@@ -117,10 +117,21 @@ impl Scene {
     }
 
     /// Declares one inventory with one sink, and forgets the status and the table of the last.
-    pub async fn declare(&self, profile: Value, Sink(mut sink, data): Sink) -> Result<()> {
+    pub async fn declare(&self, profile: Value, sink: Sink) -> Result<()> {
+        self.declare_with(profile, json!({}), sink).await
+    }
+
+    /// [`Self::declare`] with more of a spec for the target.
+    pub async fn declare_with(
+        &self,
+        profile: Value,
+        mut target: Value,
+        Sink(mut sink, data): Sink,
+    ) -> Result<()> {
         let cluster = &self.cluster;
         // This leaves out the two Deployments of Kollect itself.
-        let selector = json!({"matchLabels": {"bench": "true"}});
+        target["namespaceSelector"] = json!({"matchLabels": {"bench": "true"}});
+        target["profileRef"] = NAME.into();
         sink["secretRef"] = json!({"name": NAME});
         let secret = json!({
             "apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME}, "stringData": data,
@@ -129,11 +140,7 @@ impl Scene {
             secret,
             manifest("Sink", NAME, sink),
             manifest("ClusterProfile", NAME, profile),
-            manifest(
-                "ClusterTarget",
-                NAME,
-                json!({"profileRef": NAME, "namespaceSelector": selector}),
-            ),
+            manifest("ClusterTarget", NAME, target),
             manifest("ClusterInventory", NAME, json!({"targetRefs": [NAME], "sinkRefs": [NAME]})),
         ] {
             let old = cluster.object(object["kind"].as_str().unwrap_or_default(), SYSTEM, NAME);

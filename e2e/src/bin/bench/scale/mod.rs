@@ -49,7 +49,7 @@ impl Scene {
     }
 
     /// Creates the cluster inventory `all`, of every cluster target, with its sink.
-    async fn export_all(&self) -> Result<()> {
+    pub async fn export_all(&self) -> Result<()> {
         let inventory =
             fixtures::resource("ClusterInventory", "", "all", json!({"sinkRefs": ["pg"]}));
         self.cluster.create_all(fixtures::sink(SYSTEM, &self.database)).await?;
@@ -57,10 +57,20 @@ impl Scene {
     }
 
     /// Waits until the table has this many rows, and returns how long that took.
-    async fn wait_for_rows(&self, collector: &Program, rows: usize) -> Result<Duration> {
+    pub async fn wait_for_rows(&self, collector: &Program, rows: usize) -> Result<Duration> {
+        self.wait_for_count(collector, "count(*)", rows).await
+    }
+
+    /// [`Self::wait_for_rows`] for the rows that an aggregate counts.
+    pub async fn wait_for_count(
+        &self,
+        collector: &Program,
+        aggregate: &str,
+        rows: usize,
+    ) -> Result<Duration> {
         let began = Instant::now();
         loop {
-            let held = self.database.count("count(*)").await?;
+            let held = self.database.count(aggregate).await?;
             if held == rows {
                 return Ok(began.elapsed());
             }
@@ -71,7 +81,7 @@ impl Scene {
     }
 
     /// Stops a collector and drops its tables, so that the next starts from nothing.
-    async fn discard(&self, collector: Program) -> Result<()> {
+    pub async fn discard(&self, collector: Program) -> Result<()> {
         ensure!(collector.terminate().await?.success(), collector.log_tail());
         self.database.sql("DROP TABLE inventory, inventory_exports").await.map(drop)
     }
